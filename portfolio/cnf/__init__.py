@@ -1,0 +1,1 @@
+"""Formulas: how they are held, read, written and checked."""

@@ -1,0 +1,94 @@
+"""A CNF formula as one flat array."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_VARIABLE = 2**27
+MAX_LITERALS = 2**31 - 1
+
+Literals = NDArray[np.int32]
+Indices = NDArray[np.intp]
+# Entry v is the value of variable v. Entry 0 is unused.
+Assignment = NDArray[np.bool_]
+
+# Whole-formula passes go block by block, so that their temporaries stay in the cache.
+BLOCK = 1 << 16
+
+
+class Formula:
+    """`literals` holds the clauses as DIMACS does: one after another, each ended by 0."""
+
+    def __init__(self, variables: int, literals: Literals) -> None:
+        self.variables = variables
+        self.literals = literals
+
+    @cached_property
+    def clauses(self) -> int:
+        return len(self.literals) - int(np.count_nonzero(self.literals))
+
+    @cached_property
+    def ends(self) -> Indices:
+        """Where each clause's 0 stands."""
+        return np.flatnonzero(self.literals == 0)
+
+    @cached_property
+    def lengths(self) -> Indices:
+        return np.diff(self.ends, prepend=-1) - 1
+
+    @property
+    def starts(self) -> Indices:
+        return self.ends - self.lengths
+
+    def occurrences(self) -> tuple[Literals, Indices]:
+        """The literals without the zeros, and the clause that each stands in."""
+        return self.literals[self.literals != 0], np.repeat(np.arange(self.clauses), self.lengths)
+
+    def of_length(self, length: int) -> Literals:
+        """The clauses of one length, a row each."""
+        return self.literals[self.ends[self.lengths == length, None] + np.arange(-length, 0)]
+
+    def blocks(self) -> Iterator[Literals]:
+        """Slices of `literals`. A clause may span several."""
+        return (self.literals[start : start + BLOCK] for start in range(0, len(self.literals), BLOCK))
+
+    def satisfied_by(self, assignment: Assignment) -> bool:
+        # A negative literal indexes from the far end. 1 marks a true literal and 2 the end of a clause.
+        mark = np.concatenate(([2], assignment[1:], ~assignment[:0:-1]), dtype=np.uint8, casting="unsafe")
+        previous = b"\2"
+        for block in self.blocks():
+            marks = previous + mark.take(block).tobytes().translate(None, b"\0")
+            if b"\2\2" in marks:
+                return False
+            previous = marks[-1:]
+        return True
+
+    def content_hash(self) -> str:
+        """Names the formula in run tables, whatever its file's name, comments, spacing or compression."""
+        import hashlib
+
+        return hashlib.sha256(np.ascontiguousarray(self.literals, "<i4").data).hexdigest()[:20]
+
+    @property
+    def sparse(self) -> bool:
+        """Whether a table with a row per variable would dwarf the formula itself."""
+        return self.variables > len(self.literals)
+
+    def compacted(self) -> tuple[Formula, Literals]:
+        """The formula renumbered without its unused variables, and the old name of each new one (entry 0 is 0)."""
+        names, renamed = np.unique(np.append(np.abs(self.literals), np.int32(0)), return_inverse=True)
+        return Formula(len(names) - 1, (renamed[:-1] * np.sign(self.literals)).astype(np.int32)), names
+
+
+def terminated(rows: NDArray[np.integer]) -> Literals:
+    """Clauses of one length, a row each, in the flat form."""
+    return np.pad(rows, ((0, 0), (0, 1))).astype(np.int32).ravel()
+
+
+def from_occurrences(variables: int, literals: NDArray[np.integer], lengths: NDArray[np.integer]) -> Formula:
+    """The formula whose clauses take `lengths` of `literals` each, in turn."""
+    return Formula(variables, np.insert(literals.astype(np.int32), np.cumsum(lengths), 0))

@@ -1,0 +1,1 @@
+"""The pool, and the processes that its solvers run in."""

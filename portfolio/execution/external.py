@@ -1,0 +1,132 @@
+"""Runs a competition-style program from inside a child process, and reads its answer."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO
+
+import numpy as np
+import psutil
+
+from portfolio.cnf.formula import Assignment
+from portfolio.cnf.numbers import NotAnIntegerError, parse_integers
+from portfolio.cnf.writing import dimacs_text
+from portfolio.engines import Answer, EngineError, Task
+
+_PR_SET_CHILD_SUBREAPER = 36
+_ANSWER_LINE = re.compile(rb"^([sv])[ \t]+([^\n]*)", re.MULTILINE)
+_STATUSES = {b"SATISFIABLE": 10, b"UNSATISFIABLE": 20}
+
+
+def descriptor_path(descriptor: int) -> str:
+    """A name for an open file that has none. Linux's form works in grandchildren that closed the descriptor."""
+    return f"/proc/{os.getpid()}/fd/{descriptor}" if sys.platform == "linux" else f"/dev/fd/{descriptor}"
+
+
+def run_program(command: Sequence[str], task: Task) -> Answer:
+    if sys.platform == "linux":
+        # Orphans then fall to this process, so that none can slip away by a double fork or a new session.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    signal.signal(signal.SIGTERM, _end_everything)
+    with _nameless_file() as copy:
+        copy.writelines(dimacs_text(task.formula))
+        copy.seek(0)
+        task.loaded()
+        try:
+            program = subprocess.Popen(
+                _filled(command, descriptor_path(copy.fileno()), task),
+                stdin=subprocess.DEVNULL if any("{input}" in word for word in command) else copy,
+                stdout=subprocess.PIPE,
+                pass_fds=[copy.fileno()],
+            )
+        except OSError as error:
+            raise EngineError(f"cannot start {command[0]}: {error.strerror}") from None
+        try:
+            return _answer(program, task.formula.variables)
+        finally:
+            _end_descendants()
+
+
+def _nameless_file() -> IO[bytes]:
+    # A file in memory needs no writable folder, which a read-only container lacks.
+    return os.fdopen(os.memfd_create("formula"), "w+b") if sys.platform == "linux" else tempfile.TemporaryFile()
+
+
+def _filled(command: Sequence[str], formula_path: str, task: Task) -> list[str]:
+    values = {"{input}": formula_path, "{seed}": str(task.seed), "{proof}": task.proof or ""}
+    words = [word for word in command if task.proof or "{proof}" not in word]
+    return [re.sub(r"\{\w+\}", lambda found: values.get(found[0], found[0]), word) for word in words]
+
+
+def _answer(program: subprocess.Popen[bytes], variables: int) -> Answer:
+    claims: set[int] = set()
+    assignment = np.zeros(variables + 1, bool)
+    # Room for a whole assignment on one line. Output is scanned as it comes, so a flood costs no memory.
+    for text in _whole_lines(program, longest=(1 << 16) + 16 * variables):
+        for kind, rest in _ANSWER_LINE.findall(text):
+            if kind == b"s":
+                claims.add(_STATUSES.get(rest.strip(), 0))
+            else:
+                _note_values(rest, assignment)
+    code = program.wait()
+    if code < 0:
+        raise EngineError(f"it was ended by signal {-code}")
+    if len(claims) > 1:
+        raise EngineError("it printed answers that contradict each other")
+    claim = claims.pop() if claims else None
+    if code not in (0, claim):
+        said = "an 's' line that says otherwise" if claim is not None else "no 's' line"
+        raise EngineError(f"it exited with {code} and {said}")
+    return {10: assignment, 20: False}.get(claim or 0)
+
+
+def _note_values(text: bytes, assignment: Assignment) -> None:
+    try:
+        literals, _ = parse_integers(text.rstrip())
+    except NotAnIntegerError:
+        raise EngineError("it printed a 'v' line that is not numbers") from None
+    assignment[literals[(literals > 0) & (literals < len(assignment))]] = True
+
+
+def _whole_lines(program: subprocess.Popen[bytes], longest: int) -> Iterator[bytes]:
+    """The program's output until it exits. A process that it left behind may hold the pipe open for ever."""
+    assert program.stdout is not None
+    pipe = program.stdout.fileno()
+    line = bytearray()
+    while True:
+        if program.poll() is not None:
+            _end_descendants()
+        if not select.select([pipe], [], [], 0.02)[0]:
+            continue
+        if not (data := os.read(pipe, 1 << 16)):
+            break
+        finished, newline, rest = data.rpartition(b"\n")
+        if newline:
+            yield bytes(line) + finished
+            line.clear()
+        if len(line) < longest:
+            line += rest
+    yield bytes(line)
+
+
+def _end_descendants() -> None:
+    while descendants := psutil.Process().children(recursive=True):
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        with suppress(ChildProcessError):
+            os.wait()
+
+
+def _end_everything(*_: object) -> None:
+    _end_descendants()
+    os._exit(0)

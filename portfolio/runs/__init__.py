@@ -1,0 +1,1 @@
+"""The run table: collecting it, storing it, and turning it into arrays."""

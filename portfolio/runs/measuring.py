@@ -1,0 +1,69 @@
+"""Measures one run of one solver."""
+
+from __future__ import annotations
+
+import math
+import select
+import threading
+import time
+from functools import cache
+
+from portfolio.cnf.formula import Formula
+from portfolio.engines import Task
+from portfolio.execution.children import Guardian
+from portfolio.execution.pool import Solver
+from portfolio.execution.process import Report, SolverProcess
+from portfolio.runs.records import MachineRecord, RunRecord
+from portfolio.scheduling.actions import Status
+
+_POLL_SECONDS = 0.25
+# The limit is on CPU time, so that a busy machine does not bend the table. This catches a solver that sleeps.
+_WALL_FACTOR = 5
+
+this_machine = cache(MachineRecord.here)
+
+
+def measure(
+    formula: Formula,
+    content_hash: str,
+    solver: Solver,
+    setup: str,
+    seed: int,
+    limit: float,
+    memory: float = math.inf,
+    cancelled: threading.Event | None = None,
+) -> RunRecord:
+    with Guardian() as guardian:
+        process = SolverProcess(guardian, solver, Task(formula, solver.options, seed))
+        try:
+            report = _watch(process, limit, memory, cancelled or threading.Event())
+        finally:
+            process.end()
+    load = process.load_seconds
+    return RunRecord(
+        formula=content_hash,
+        setup=setup,
+        seed=seed,
+        limit=limit,
+        outcome=report.status,
+        load=None if load is None else round(load, 3),
+        cpu=round(report.cpu_seconds, 3),
+        machine=this_machine().machine,
+        detail=report.detail,
+    )
+
+
+def _watch(process: SolverProcess, limit: float, memory: float, cancelled: threading.Event) -> Report:
+    wall_deadline = time.monotonic() + _WALL_FACTOR * limit + 1
+    poller = select.poll()
+    poller.register(process, select.POLLIN)
+    used = 0.0
+    while used < limit and time.monotonic() < wall_deadline:
+        if cancelled.is_set():
+            raise InterruptedError
+        if poller.poll(1000 * min(_POLL_SECONDS, limit - used + 0.005)) and (report := process.receive()):
+            return report._replace(cpu_seconds=report.cpu_seconds or used)
+        used, held = process.usage()
+        if held > memory:
+            return Report(Status.OUT_OF_MEMORY, used)
+    return Report(Status.TIMEOUT, min(used, limit))

@@ -1,0 +1,1 @@
+"""Decides what runs next. Knows no process, clock or file."""
