@@ -112,7 +112,9 @@ class _Reader:
         if end < len(text):
             self.ended = True
             if stray := re.compile(rb"[^\s0%\x1a]").search(text, end):
-                raise self.error(self.line_at(text, stray.start()), "text after the end mark '%'; comments start with 'c'")
+                raise self.error(
+                    self.line_at(text, stray.start()), "text after the end mark '%'; comments start with 'c'"
+                )
 
     def take_header(self, text: bytes) -> bytes:
         self.line = self.last_clause_line = self.line_at(text, len(text) - len(text.lstrip()))
@@ -123,7 +125,9 @@ class _Reader:
         shown = repr(line[:60].decode(errors="replace").strip())
         if not line.startswith((b"p", b"P")):
             if not self.relaxed:
-                raise self.error(self.line, f"expected the header 'p cnf', found {shown}; --relaxed accepts a missing header")
+                raise self.error(
+                    self.line, f"expected the header 'p cnf', found {shown}; --relaxed accepts a missing header"
+                )
             self.warnings.append("the header is missing")
             return text
         if not (header := _HEADER.fullmatch(line)):
@@ -183,5 +187,7 @@ class _Reader:
         if self.has_header and formula.clauses != declared:
             self.warnings.append(f"the file has {counts}")
         if self.has_header and self.variables > self.declared_variables:
-            self.warnings.append(f"variable {self.variables} is used, but the header declares {self.declared_variables}")
+            self.warnings.append(
+                f"variable {self.variables} is used, but the header declares {self.declared_variables}"
+            )
         return Reading(formula, self.warnings)

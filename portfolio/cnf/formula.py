@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+
+from portfolio.errors import PortfolioError
 
 MAX_VARIABLE = 2**27
 MAX_LITERALS = 2**31 - 1
@@ -52,6 +55,11 @@ class Formula:
         """The clauses of one length, a row each."""
         return self.literals[self.ends[self.lengths == length, None] + np.arange(-length, 0)]
 
+    def subset(self, clauses: Indices) -> Formula:
+        sizes = self.lengths[clauses] + 1
+        shifts = np.repeat(self.ends[clauses] + 1 - np.cumsum(sizes), sizes)
+        return Formula(self.variables, self.literals[shifts + np.arange(len(shifts))])
+
     def blocks(self) -> Iterator[Literals]:
         """Slices of `literals`. A clause may span several."""
         return (self.literals[start : start + BLOCK] for start in range(0, len(self.literals), BLOCK))
@@ -84,9 +92,22 @@ class Formula:
         return Formula(len(names) - 1, (renamed[:-1] * np.sign(self.literals)).astype(np.int32)), names
 
 
-def terminated(rows: NDArray[np.integer]) -> Literals:
-    """Clauses of one length, a row each, in the flat form."""
-    return np.pad(rows, ((0, 0), (0, 1))).astype(np.int32).ravel()
+def from_clauses(clauses: Iterable[Iterable[int]], variables: int = 0) -> Formula:
+    flat, count = array("i"), 0
+    try:
+        for clause in clauses:
+            count += 1
+            flat.extend(iter(clause))
+            flat.append(0)
+    except (TypeError, OverflowError):
+        raise PortfolioError(f"clause {max(count, 1)}: expected a list of whole numbers up to {MAX_VARIABLE}") from None
+    literals = np.frombuffer(flat, np.int32)
+    formula = Formula(max(variables, int(literals.max(initial=0)), -int(literals.min(initial=0))), literals)
+    if formula.clauses != count:
+        raise PortfolioError("a clause holds 0, which is not a literal")
+    if formula.variables > MAX_VARIABLE:
+        raise PortfolioError(f"variable {formula.variables} is past the limit of {MAX_VARIABLE}")
+    return formula
 
 
 def from_occurrences(variables: int, literals: NDArray[np.integer], lengths: NDArray[np.integer]) -> Formula:

@@ -49,34 +49,38 @@ def xors(formula: Formula) -> Iterator[tuple[Literals, NDArray[np.bool_]]]:
         yield whole[:, :-1].astype(np.int32), whole[:, -1].astype(bool)
 
 
-class BinaryClauses:
-    """The binary clauses as a set that whole arrays of pairs can be looked up in."""
-
-    def __init__(self, formula: Formula) -> None:
-        self.pairs = formula.of_length(2)
-        self._keys = np.append(np.sort(self._key(*self.pairs.T)), np.iinfo(np.intp).max)
-
-    @staticmethod
-    def _key(first: Literals, second: Literals) -> Indices:
-        one, other = literal_codes(first), literal_codes(second)
-        keys: Indices = np.minimum(one, other) << 32 | np.maximum(one, other)
-        return keys
-
-    def has(self, first: Literals, second: Literals) -> NDArray[np.bool_]:
-        keys = self._key(first, second)
-        found: NDArray[np.bool_] = self._keys[np.searchsorted(self._keys, keys)] == keys
-        return found
+def _pair_keys(one: Indices, other: Indices) -> Indices:
+    keys: Indices = np.minimum(one, other) << 32 | np.maximum(one, other)
+    return keys
 
 
-def exactly_ones(formula: Formula) -> Iterator[Literals]:
-    """For each length from 3: the clauses in which binary clauses forbid every two literals to be true together."""
-    binary = BinaryClauses(formula)
-    for length in np.unique(formula.lengths[formula.lengths > 2]).tolist():
-        rows = formula.of_length(length)
-        for column in range(1, length):
-            if len(rows):
-                rows = rows[binary.has(-rows[:, :column], -rows[:, column, None]).all(axis=1)]
-        yield rows
+def exclusive(formula: Formula) -> NDArray[np.bool_]:
+    """For each literal of each clause of 3 or more: whether binary clauses forbid it together with each of the others.
+
+    One such literal makes the clause an AND gate with that output. If all are, it says "exactly one".
+    """
+    forbidden = literal_codes(formula.of_length(2)) ^ 1
+    keys = np.append(np.sort(_pair_keys(*forbidden.T)), np.iinfo(np.intp).max)
+    literals, clause = formula.occurrences()
+    codes, lengths = literal_codes(literals), formula.lengths[clause]
+    starts = (formula.starts - np.arange(formula.clauses))[clause]
+    partners = np.bincount(forbidden.ravel(), minlength=2 * formula.variables + 2)
+    holds: NDArray[np.bool_] = (lengths > 2) & (partners[codes] >= lengths - 1)
+    open_places, distance = np.flatnonzero(holds), 1
+    while len(open_places):
+        first, length = starts[open_places], lengths[open_places]
+        wanted = _pair_keys(codes[open_places], codes[first + (open_places - first + distance) % length])
+        holds[open_places] = keys[np.searchsorted(keys, wanted)] == wanted
+        distance += 1
+        open_places = open_places[holds[open_places] & (length > distance)]
+    return holds
+
+
+def exactly_ones(formula: Formula) -> Formula:
+    """The clauses of 3 or more literals in which just one can be true."""
+    _, clause = formula.occurrences()
+    counts = np.bincount(clause, exclusive(formula), formula.clauses)
+    return formula.subset(np.flatnonzero((counts == formula.lengths) & (counts > 0)))
 
 
 def literal_colours(formula: Formula, rounds: int) -> Hashes:

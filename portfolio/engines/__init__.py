@@ -32,6 +32,10 @@ class EngineError(Exception):
     """The solver cannot go on, for a reason that the message gives."""
 
 
+class ProofError(Exception):
+    """The proof could not be written whole."""
+
+
 class Engine(NamedTuple):
     # "module:function" within this package.
     entry: str

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from portfolio.engines import Answer, EngineError, Task
+from portfolio.engines import Answer, EngineError, ProofError, Task
 
 if TYPE_CHECKING:
     from portfolio.engines.jit import Ints
@@ -106,11 +106,11 @@ def _proof_file(path: str | None) -> Iterator[int | None]:
         return
     file = _function("fopen", c_void_p, c_char_p)(os.fsencode(path), b"wb")
     if not file:
-        raise OSError("it cannot be opened")
+        raise ProofError("it cannot be opened")
     yield file
     # On a full disk the solvers still answer and fclose still succeeds. Only the stream's error flag tells.
     if _function("fflush", c_int)(file) or _function("ferror", c_int)(file):
-        raise OSError("a write failed, so the disk may be full")
+        raise ProofError("a write failed, so the disk may be full")
 
 
 def _search(task: Task, solver: int, add: str, solve: str, value: str) -> Answer:

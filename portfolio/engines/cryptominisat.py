@@ -10,7 +10,9 @@ from portfolio.engines import Answer, Task
 
 def solve(task: Task) -> Answer:
     options = {"seed": task.seed, **task.options}
-    solver = pycryptosat.Solver(options={name: str(int(v) if isinstance(v, bool) else v) for name, v in options.items()})
+    solver = pycryptosat.Solver(
+        options={name: str(int(v) if isinstance(v, bool) else v) for name, v in options.items()}
+    )
     formula = task.formula
     # Its bulk loader skips empty clauses.
     if not formula.lengths.all():

@@ -43,5 +43,6 @@ def _equations(formula: Formula) -> Iterator[tuple[list[int], bool]]:
     for variables, odd in xors(formula):
         yield from zip(variables.tolist(), odd.tolist(), strict=True)
     # One is an odd number, which is all that a parity argument about matchings needs.
-    for rows in exactly_ones(formula):
+    groups = exactly_ones(formula)
+    for rows in map(groups.of_length, np.unique(groups.lengths).tolist()):
         yield from zip(np.abs(rows).tolist(), ((rows < 0).sum(axis=1) % 2 == 0).tolist(), strict=True)

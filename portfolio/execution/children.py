@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -49,13 +50,18 @@ def _fork(work: Callable[[], None], keep: Collection[int]) -> int:
             os._exit(0)
 
 
+def descriptor_path(descriptor: int) -> str:
+    """A name for an open file that has none. Linux's form works in grandchildren that closed the descriptor."""
+    return f"/proc/{os.getpid()}/fd/{descriptor}" if sys.platform == "linux" else f"/dev/fd/{descriptor}"
+
+
 def send(pid: int, *signals: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         for number in signals:
             os.kill(pid, number)
 
 
-def _ask_to_end(pid: int) -> None:
+def ask_to_end(pid: int) -> None:
     # A paused child acts on SIGTERM only once it runs again.
     send(pid, signal.SIGTERM, signal.SIGCONT)
 
@@ -100,7 +106,7 @@ class Guardian:
 
     def end(self, pid: int) -> int:
         """Ends a child and whatever is left of its process group. Returns its exit code."""
-        _ask_to_end(pid)
+        ask_to_end(pid)
         code = _reap(pid)
         send(-pid, signal.SIGKILL)
         self._tell(-pid)
@@ -114,7 +120,7 @@ def _guard(pipe: int) -> None:
         while pid := int(lines.readline() or 0):
             (children.add if pid > 0 else children.discard)(abs(pid))
     for pid in children:
-        _ask_to_end(pid)
+        ask_to_end(pid)
     deadline = time.monotonic() + _GRACE
     for pid in children:
         while _alive(pid) and time.monotonic() < deadline:

@@ -21,15 +21,11 @@ from portfolio.cnf.formula import Assignment
 from portfolio.cnf.numbers import NotAnIntegerError, parse_integers
 from portfolio.cnf.writing import dimacs_text
 from portfolio.engines import Answer, EngineError, Task
+from portfolio.execution.children import descriptor_path
 
 _PR_SET_CHILD_SUBREAPER = 36
 _ANSWER_LINE = re.compile(rb"^([sv])[ \t]+([^\n]*)", re.MULTILINE)
 _STATUSES = {b"SATISFIABLE": 10, b"UNSATISFIABLE": 20}
-
-
-def descriptor_path(descriptor: int) -> str:
-    """A name for an open file that has none. Linux's form works in grandchildren that closed the descriptor."""
-    return f"/proc/{os.getpid()}/fd/{descriptor}" if sys.platform == "linux" else f"/dev/fd/{descriptor}"
 
 
 def run_program(command: Sequence[str], task: Task) -> Answer:

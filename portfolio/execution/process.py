@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import signal
 import struct
+import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from portfolio.cnf.formula import Assignment
-from portfolio.engines import Answer, EngineError, Task, run_engine
-from portfolio.execution.children import Guardian, send
+from portfolio.engines import Answer, EngineError, ProofError, Task, run_engine
+from portfolio.execution.children import Guardian, ask_to_end, send
 from portfolio.execution.pool import Solver
 from portfolio.scheduling.actions import Status
 
@@ -67,6 +69,9 @@ class SolverProcess:
             if len(self._received) == payload_start + length:
                 return self._checked(_STATUSES[status], cpu_seconds, bytes(self._received[payload_start:]))
         if data:
+            if len(self._received) > _LOADED.size:
+                # It may have been paused halfway through its answer.
+                self.resume()
             return None
         code = self.end()
         cause = f"it was ended by signal {-code}" if code < 0 else f"it exited with {code} and no answer"
@@ -93,6 +98,9 @@ class SolverProcess:
             for process in self._family():
                 send(process.pid, number)
 
+    def ask_to_end(self) -> None:
+        ask_to_end(self.pid)
+
     def end(self) -> int:
         if self._exit_code is None:
             self._exit_code = self._guardian.end(self.pid)
@@ -107,16 +115,23 @@ class SolverProcess:
             return [child, *child.children(recursive=True)] if self._solver.command else [child]
         return []
 
-    def usage(self) -> tuple[float, int]:
-        """CPU seconds so far, and bytes of memory, of the child and its descendants."""
+    def _total(self, measure: Callable[[psutil.Process], float]) -> float:
         import psutil
 
-        seconds, memory = 0.0, 0
+        total = 0.0
         for process in self._family():
             with suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:4])
-                memory += process.memory_info().rss
-        return seconds, memory
+                total += measure(process)
+        return total
+
+    def cpu_seconds(self) -> float:
+        return self._total(lambda process: sum(process.cpu_times()[:4]))
+
+    def memory(self, proportional: bool = False) -> float:
+        """Resident bytes. The proportional figure splits shared pages among their users, and is slower to get."""
+        if proportional and sys.platform == "linux":
+            return self._total(lambda process: process.memory_full_info().pss)
+        return self._total(lambda process: process.memory_info().rss)
 
 
 def _run_and_report(solver: Solver, task: Task, pipe: int) -> None:
@@ -132,6 +147,8 @@ def _run_and_report(solver: Solver, task: Task, pipe: int) -> None:
         status, payload = _encoded(_run(solver, task._replace(loaded=loaded)))
     except MemoryError:
         status, payload = Status.OUT_OF_MEMORY, b""
+    except ProofError as error:
+        status, payload = Status.PROOF_LOST, str(error).encode()
     except Exception as error:
         detail = str(error) if isinstance(error, EngineError) else f"{type(error).__name__}: {error}"
         status, payload = Status.FAILED, detail.encode(errors="replace")

@@ -7,6 +7,7 @@ import select
 import threading
 import time
 from functools import cache
+from typing import NamedTuple
 
 from portfolio.cnf.formula import Formula
 from portfolio.engines import Task
@@ -20,37 +21,41 @@ _POLL_SECONDS = 0.25
 # The limit is on CPU time, so that a busy machine does not bend the table. This catches a solver that sleeps.
 _WALL_FACTOR = 5
 
-this_machine = cache(MachineRecord.here)
+_this_machine = cache(MachineRecord.here)
 
 
-def measure(
-    formula: Formula,
-    content_hash: str,
-    solver: Solver,
-    setup: str,
-    seed: int,
-    limit: float,
-    memory: float = math.inf,
-    cancelled: threading.Event | None = None,
-) -> RunRecord:
+class Job(NamedTuple):
+    """All that a worker needs, the formula included, so that it may be on another machine."""
+
+    formula: Formula
+    content_hash: str
+    solver: Solver
+    setup: str
+    seed: int
+    limit: float
+    memory: float = math.inf
+
+
+def measure(job: Job, cancelled: threading.Event | None = None) -> tuple[RunRecord, MachineRecord]:
     with Guardian() as guardian:
-        process = SolverProcess(guardian, solver, Task(formula, solver.options, seed))
+        process = SolverProcess(guardian, job.solver, Task(job.formula, job.solver.options, job.seed))
         try:
-            report = _watch(process, limit, memory, cancelled or threading.Event())
+            report = _watch(process, job.limit, job.memory, cancelled or threading.Event())
         finally:
             process.end()
-    load = process.load_seconds
-    return RunRecord(
-        formula=content_hash,
-        setup=setup,
-        seed=seed,
-        limit=limit,
+    load, machine = process.load_seconds, _this_machine()
+    run = RunRecord(
+        formula=job.content_hash,
+        setup=job.setup,
+        seed=job.seed,
+        limit=job.limit,
         outcome=report.status,
         load=None if load is None else round(load, 3),
         cpu=round(report.cpu_seconds, 3),
-        machine=this_machine().machine,
+        machine=machine.machine,
         detail=report.detail,
     )
+    return run, machine
 
 
 def _watch(process: SolverProcess, limit: float, memory: float, cancelled: threading.Event) -> Report:
@@ -63,7 +68,7 @@ def _watch(process: SolverProcess, limit: float, memory: float, cancelled: threa
             raise InterruptedError
         if poller.poll(1000 * min(_POLL_SECONDS, limit - used + 0.005)) and (report := process.receive()):
             return report._replace(cpu_seconds=report.cpu_seconds or used)
-        used, held = process.usage()
-        if held > memory:
+        used = process.cpu_seconds()
+        if process.memory() > memory:
             return Report(Status.OUT_OF_MEMORY, used)
-    return Report(Status.TIMEOUT, min(used, limit))
+    return Report(Status.TIMEOUT, limit)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 import platform
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
 import psutil
@@ -34,13 +36,25 @@ class FormulaRecord(Record):
     path: str
     variables: int
     clauses: int
+    literals: int
+
+
+class FeatureSetRecord(Record):
+    file = "feature_sets.jsonl"
+
+    feature_set: str
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, names: tuple[str, ...]) -> Self:
+        return cls(feature_set=_digest(names), names=names)
 
 
 class FeatureRecord(Record):
     file = "features.jsonl"
 
     formula: str
-    version: int
+    feature_set: str
     seconds: Seconds
     values: list[float]
 
@@ -90,9 +104,6 @@ class MachineRecord(Record):
 
 
 def _processor() -> str:
-    from contextlib import suppress
-    from pathlib import Path
-
     with suppress(OSError):
         for line in Path("/proc/cpuinfo").read_text().splitlines():
             if line.startswith("model name"):
@@ -113,3 +124,7 @@ class RunRecord(Record):
     cpu: Seconds
     machine: str
     detail: str = ""
+
+    def settles(self, limit: float) -> bool:
+        """Whether a run with this limit would tell nothing new."""
+        return self.outcome is not Status.TIMEOUT or self.limit >= limit

@@ -16,7 +16,7 @@ from portfolio.errors import PortfolioError, first_problem
 from portfolio.runs.records import Record
 
 FORMAT_VERSION = 1
-SHIPPED_RUNS = Path(__file__).parents[1] / "data" / "runs"
+_SHIPPED = Path(__file__).parents[1] / "data" / "runs"
 _MARKER = "table.json"
 
 R = TypeVar("R", bound=Record)
@@ -63,6 +63,15 @@ class RunTable:
         with _locked(self.folder / record.file) as file:
             _mend_last_line(file, type(record))
             file.write(record.model_dump_json(exclude_defaults=True).encode() + b"\n")
+
+
+def table_at(folder: Path) -> RunTable:
+    """The word `shipped` names the table in the package, unless there is a folder of that name."""
+    return shipped_table() if folder == Path("shipped") and not folder.exists() else RunTable(folder)
+
+
+def shipped_table() -> RunTable:
+    return RunTable(_SHIPPED)
 
 
 @contextmanager

@@ -9,11 +9,14 @@ from typing import NamedTuple
 class Status(StrEnum):
     SAT = "sat"
     UNSAT = "unsat"
+    # UNSAT from a solver that cannot write the proof that was asked for.
+    UNCERTIFIED = "uncertified"
     # The action's time ran out. The run is paused, and may be resumed.
     TIMEOUT = "timeout"
     # The solver stopped by itself with no answer, as a specialist does when its structure is absent.
     GAVE_UP = "gave-up"
     FAILED = "failed"
+    PROOF_LOST = "proof-lost"
     OUT_OF_MEMORY = "out-of-memory"
     # The run was ended to free memory for others. Its solver may start again.
     EVICTED = "evicted"
@@ -29,6 +32,9 @@ class Run(NamedTuple):
     solver: str
     seed: int = 0
 
+    def __str__(self) -> str:
+        return f"{self.solver} (seed +{self.seed})" if self.seed else self.solver
+
 
 class Action(NamedTuple):
     """Give `run`, which has had `elapsed` seconds, `duration` more."""
@@ -38,6 +44,9 @@ class Action(NamedTuple):
     duration: float
     # The belief's chance that this solves the formula, where a belief chose it.
     chance: float | None = None
+
+    def facts(self) -> dict[str, object]:
+        return {**self.run._asdict(), "elapsed": self.elapsed, "duration": self.duration, "chance": self.chance}
 
 
 class Outcome(NamedTuple):

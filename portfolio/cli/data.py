@@ -1,0 +1,65 @@
+"""What `train` and `evaluate` share: loading DATA, and cross-validating on it."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from portfolio.cli.printing import print_table
+from portfolio.errors import PortfolioError
+from portfolio.evaluation.crossvalidation import FOLDS, assign_folds
+from portfolio.models import FitOptions, Model, fit, reads_features
+from portfolio.runs.dataset import Dataset, dataset_of
+from portfolio.runs.records import RunRecord
+from portfolio.runs.table import shipped_table, table_at
+
+
+class Data:
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+        folder: Path = arguments.data
+        if arguments.classes and reads_features(arguments.kind):
+            raise PortfolioError("--classes goes with --kind multinomial or --kind dcm")
+        if (folder / "description.txt").exists() or (folder / "algorithm_runs.arff").exists():
+            from portfolio.runs.aslib import read_scenario
+
+            if arguments.with_shipped:
+                raise PortfolioError("--with-shipped needs a run table: a scenario has other solvers and features")
+            self.dataset = read_scenario(folder, arguments.all_features)
+            # `own` marks the formulas of DATA itself, and `cutoff` is the longest limit among their runs.
+            self.own, self.cutoff = np.ones(len(self.dataset), bool), self.dataset.cutoff
+        else:
+            table = table_at(folder)
+            self.dataset = dataset_of([shipped_table(), table] if arguments.with_shipped else [table])
+            limits = {run.formula: run.limit for run in sorted(table.read(RunRecord), key=lambda run: run.limit)}
+            self.own = np.isin(np.asarray(self.dataset.hashes), list(limits))
+            self.cutoff = max(limits.values(), default=0.0)
+        if not self.dataset.solved[self.own].any():
+            raise PortfolioError(
+                f"{folder}: no run solved any formula, so there is nothing to learn; collect with a longer --time"
+            )
+
+    def fit(self, dataset: Dataset) -> Model:
+        return fit(self._arguments.kind, dataset, FitOptions(self._arguments.seed, self._arguments.classes))
+
+    def folds(self, count: int = FOLDS) -> NDArray[np.int64]:
+        """The shipped formulas are only ever trained on."""
+        folds = np.full(len(self.dataset), -1)
+        folds[self.own] = assign_folds(self.dataset.subset(self.own), self._arguments.by_folder, count)
+        return folds
+
+
+def print_standings(summary: dict[str, Any], kind: str) -> None:
+    best = summary["single_best"]
+    contenders = {f"portfolio ({kind})": summary, f"single best ({best['solver']})": best, "oracle": summary["oracle"]}
+    rows = [(name, each["solved"], f"{each['par2']:.2f}", f"{each['par10']:.2f}") for name, each in contenders.items()]
+    title = f"Cross-validated on {summary['instances']} formulas, at a limit of {summary['limit']:g} s"
+    print_table(("", ">solved", ">PAR-2", ">PAR10"), rows, title)
+    if summary["gap_closed"] is None:
+        print("The single best solver is as good as the oracle, so there is no gap to close.")
+    else:
+        print(f"PAR10 gap closed: {summary['gap_closed']:.1%}")

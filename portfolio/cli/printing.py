@@ -1,0 +1,29 @@
+"""Tables and messages for people. Users' text in them stays text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Column, Table
+
+
+def console(stderr: bool = False) -> Console:
+    plain = Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if not plain.is_terminal:
+        plain.width = 1000
+    return plain
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """A header that starts with '>' aligns its column to the right."""
+    columns = [
+        Column(header.lstrip(">"), justify="right" if header.startswith(">") else "left", overflow="fold")
+        for header in headers
+    ]
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    if title:
+        console().print(f"\n{title}", style="bold")
+    console().print(table, soft_wrap=False)

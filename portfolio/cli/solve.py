@@ -1,0 +1,50 @@
+"""`portfolio solve`"""
+
+from __future__ import annotations
+
+import os
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from portfolio import __version__
+from portfolio.cli import end_by, options
+from portfolio.cli.interrupts import Interrupted, Interrupts
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_formula(parser)
+    parser.add_argument("proof", metavar="PROOF", nargs="?", type=Path, help="write a DRAT proof of UNSAT to this file")
+    options.add_scheduling(parser)
+    options.add_model(parser)
+    options.add_pool(parser)
+    options.add_memory(parser, "for all solvers together, paused ones too (default: what is available)")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print no c lines but warnings, and no live view")
+    parser.add_argument("-n", "--no-witness", action="store_true", help="do not print the assignment")
+    parser.add_argument("--no-binary", action="store_true", help="write the proof as text")
+    parser.add_argument("--result-file", metavar="PATH", type=Path, help="also write the answer as MiniSat does")
+    parser.add_argument(
+        "--trace", metavar="PATH", type=Path, help="write each action, outcome and belief as JSON lines"
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    options.take_environment(parser)
+
+
+def run(arguments: Namespace) -> int:
+    # Start-up is all CPU time. The kernel's start time would not do: it may be that of a shell which exec'd us.
+    began = time.monotonic() - min(time.process_time(), 0.5)
+    interrupts = Interrupts()
+    try:
+        try:
+            interrupts.arm(arguments.time and began + arguments.time)
+            from portfolio.cli.answering import answer
+
+            return answer(arguments, began, interrupts)
+        finally:
+            interrupts.disarm()
+    except Interrupted as interruption:
+        if not interrupts.answered:
+            os.write(1, b"s UNKNOWN\n")
+        if interruption.number:
+            end_by(interruption.number)
+        return 0

@@ -1,0 +1,65 @@
+"""The live table of what runs and what the model believes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from portfolio.scheduling.actions import Action
+from portfolio.scheduling.ledger import Ledger
+
+
+class LiveView:
+    def __init__(self) -> None:
+        # No refresh thread, since this process forks.
+        self._live = Live(
+            console=Console(stderr=True),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._live.start()
+
+    def show(self, now: float, running: Sequence[Action], ledger: Ledger, prospects: Sequence[Action]) -> None:
+        table = Table(
+            "solver", "state", "had", "best next action", "", title=f"{now:.1f} s", title_justify="left", box=None
+        )
+        best = {prospect.run.solver: prospect for prospect in prospects}
+        busy, paused = {action.run.solver for action in running}, {run.solver for run in ledger.elapsed}
+        for name, seconds in ledger.spent.items():
+            state = (
+                "[bold green]running"
+                if name in busy
+                else "paused"
+                if name in paused
+                else "[dim]waiting"
+                if name in ledger.contenders
+                else "[dim]stopped"
+            )
+            if prospect := best.get(name):
+                chance = prospect.chance or 0
+                table.add_row(
+                    name,
+                    state,
+                    f"{seconds:.1f} s",
+                    f"{chance:.1%} in {prospect.duration:.2f} s",
+                    ProgressBar(1, chance, 20),
+                )
+            else:
+                table.add_row(name, state, f"{seconds:.1f} s")
+        self._live.update(table, refresh=True)
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        self._live.stop()
+        yield
+        self._live.start(refresh=True)
+
+    def close(self) -> None:
+        self._live.stop()

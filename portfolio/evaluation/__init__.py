@@ -1,0 +1,1 @@
+"""Measures a model by replaying recorded runs through the scheduler."""

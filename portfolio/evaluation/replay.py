@@ -1,0 +1,61 @@
+"""Carries out the scheduler's actions by looking their outcomes up in a dataset."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from portfolio.models import Model
+from portfolio.runs.dataset import Dataset
+from portfolio.scheduling.actions import Action, Outcome, Run, Status
+from portfolio.scheduling.belief import Belief, Deferred, Ignorance
+from portfolio.scheduling.ledger import Contender
+from portfolio.scheduling.loop import Observer, schedule
+from portfolio.scheduling.policy import Policy, Settings, sized
+from portfolio.scheduling.simulation import SimulatedRunner
+
+_OPENING_SHARE = 0.01
+
+
+def _recorded(dataset: Dataset, formula: int, action: Action) -> Outcome:
+    """A run that was cut off, or is missing, never succeeds. A seed that was not recorded repeats one that was."""
+    solver = dataset.solvers.index(action.run.solver)
+    seeds = max(1, np.count_nonzero(~np.isnan(dataset.times[formula, solver])))
+    place = formula, solver, action.run.seed % seeds
+    left = float(dataset.times[place]) - action.elapsed
+    if left <= action.duration and (dataset.solved[place] or dataset.hopeless[place]):
+        # Which answer it was makes no difference here.
+        return Outcome(action, Status.SAT if dataset.solved[place] else Status.GAVE_UP, left)
+    return Outcome(action, Status.TIMEOUT, action.duration)
+
+
+def presolver(training: Dataset) -> Action:
+    """For solvers that we did not run ourselves: open with the one that solves the most in a short time."""
+    duration = _OPENING_SHARE * training.cutoff
+    best = (training.penalised(1) < duration).sum(axis=0).argmax()
+    return Action(Run(training.solvers[best]), 0.0, duration)
+
+
+def replay(dataset: Dataset, formula: int, model: Model | None, settings: Settings) -> float:
+    """The seconds that a solve would have taken, features included, or infinity if it would have failed."""
+    runner = SimulatedRunner(lambda action: _recorded(dataset, formula, action))
+    contenders = [Contender(*solver) for solver in zip(dataset.solvers, dataset.complete, strict=True)]
+    if dataset.literals is not None:
+        settings = sized(settings, contenders, int(dataset.literals[formula]))
+    presolved_at = math.inf
+
+    def form() -> Belief:
+        nonlocal presolved_at
+        if model is None:
+            return Ignorance()
+        if not model.features:
+            return model.belief(np.zeros(0))
+        runner.clock += dataset.feature_seconds[formula]
+        if dataset.presolved[formula]:
+            presolved_at = runner.clock
+        return model.belief(dataset.features[formula])
+
+    outcome = schedule(Policy(contenders, settings), Deferred(form), runner, Observer())
+    seconds = min(presolved_at, runner.clock if outcome else math.inf)
+    return seconds if seconds <= settings.limit else math.inf

@@ -1,0 +1,56 @@
+"""The cores and memory that this process may really use, inside a container too."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for group in _groups("cpu"):
+        quota = _numbers(group / "cpu.max") or _numbers(group / "cpu.cfs_quota_us") + _numbers(
+            group / "cpu.cfs_period_us"
+        )
+        if len(quota) == 2 and quota[0] > 0:
+            cores = min(cores, max(1, quota[0] // quota[1]))
+    return cores
+
+
+def available_memory() -> float:
+    """Bytes that can still be taken."""
+    import psutil
+
+    available = float(psutil.virtual_memory().available)
+    for group in _groups("memory"):
+        limit = min(_numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes"), default=math.inf)
+        with suppress(OSError):
+            # The page cache counts as used, but the kernel gives it up before it kills anything.
+            usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+            held = sum(int(usage.get(name, 0)) for name in ("anon", "shmem", "total_rss"))
+            available = min(available, limit - held)
+    return available
+
+
+def _groups(controller: str) -> Iterator[Path]:
+    """This process's control group and those above it, in either version of the hierarchy."""
+    with suppress(OSError):
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                own = Path(path.lstrip("/"))
+                yield from (_CGROUPS / controllers / part for part in (own, *own.parents))
+
+
+def _numbers(path: Path) -> list[int]:
+    """The numbers in a file. None if it is absent, or says "max"."""
+    try:
+        return [int(word) for word in path.read_text().split()]
+    except (OSError, ValueError):
+        return []

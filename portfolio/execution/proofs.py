@@ -1,0 +1,56 @@
+"""Each run writes its proof to a nameless file beside the user's. The winner's is then copied into place."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from portfolio.errors import PortfolioError
+
+_PROBE_BYTES = 1 << 16
+
+
+class ProofTarget(NamedTuple):
+    path: Path
+    binary: bool = True
+
+    def prepare(self) -> None:
+        """Fails before any work is done, and clears an old proof so that it cannot pass for this formula's."""
+        if not self._is_stream:
+            try:
+                self.path.write_bytes(b"")
+            except OSError as error:
+                raise self.failure(error.strerror) from None
+
+    @property
+    def _is_stream(self) -> bool:
+        return self.path.is_fifo() or self.path.is_char_device()
+
+    def draft(self) -> IO[bytes]:
+        folder = self.path.resolve().parent
+        try:
+            return tempfile.TemporaryFile(dir=folder if os.access(folder, os.W_OK) and not self._is_stream else None)
+        except OSError as error:
+            raise self.failure(error.strerror) from None
+
+    def publish(self, draft: IO[bytes]) -> None:
+        try:
+            # An external solver may not notice a full disk, and cut its proof short. Then no more can be added.
+            size = draft.seek(0, os.SEEK_END)
+            draft.write(bytes(_PROBE_BYTES))
+            draft.truncate(size)
+            draft.seek(0)
+            with self.path.open("wb") as file:
+                shutil.copyfileobj(draft, file)
+        except BaseException as error:
+            if self.path.is_file():
+                os.truncate(self.path, 0)
+            if isinstance(error, OSError):
+                raise self.failure(error.strerror) from None
+            raise
+
+    def failure(self, cause: object) -> PortfolioError:
+        return PortfolioError(f"{self.path}: cannot write the proof: {cause}")

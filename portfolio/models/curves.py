@@ -1,0 +1,85 @@
+"""Turns each training formula's runs into curves: the chance that a solver has succeeded by each time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from portfolio.models.classes import ClassBelief, Grid
+from portfolio.scheduling.belief import Floats, Scope
+
+if TYPE_CHECKING:
+    from portfolio.runs.dataset import Dataset
+
+# A new formula may be like a known one but harder or easier: all its run times scale together, by these grid steps.
+_SHIFTS = np.array([-6, -4, -2, 0, 2, 4, 6])
+_SHIFT_SPREAD = 1.0
+_MARGIN = int(_SHIFTS.max())
+_STEP = 0.27
+# Each solver's own noise, in log time. More would invent differences between solvers, and shred the budget.
+_NOISE = 0.15
+# The stretch of log time before a run's limit from which its chances after the limit are judged.
+_TAIL_WINDOW = 2.0
+_DONORS = 6
+
+
+def grid_for(cutoff: float) -> Grid:
+    """From a 2,000th of the cutoff to 100 times it."""
+    return Grid(cutoff / 2000, _STEP, 47)
+
+
+def solved_curves(dataset: Dataset) -> NDArray[np.float16]:
+    """[formula, solver, time], on the grid with a margin on both sides for shifting."""
+    grid = grid_for(dataset.cutoff)
+    log_grid = (grid.log_times[0] + _STEP * np.arange(-_MARGIN, grid.size + _MARGIN)).astype(np.float32)
+    log_times = np.log(np.maximum(dataset.times, grid.start)).astype(np.float32)
+    rates = _tail_rates(dataset, log_times[:, :, 0])[:, None].astype(np.float32)
+    total = np.zeros((*dataset.measured.shape, len(log_grid)), np.float32)
+    for seed in range(log_times.shape[2]):
+        later = log_grid - log_times[:, :, seed, None]
+        success = 0.5 + 0.5 * np.tanh(later / (2 * _NOISE))
+        censored = -np.expm1(-rates * np.maximum(later, 0)) * ~dataset.hopeless[:, :, seed, None]
+        total += np.nan_to_num(np.where(dataset.solved[:, :, seed, None], success, censored))
+    curves = total / np.maximum(1, (~np.isnan(log_times)).sum(axis=2))[:, :, None]
+    _fill_gaps(curves, dataset)
+    # Rounding off what is negligible halves the stored model.
+    return np.where(curves < 1e-3, 0, curves).astype(np.float16)
+
+
+def _tail_rates(dataset: Dataset, log_times: Floats) -> Floats:
+    """[solver]: successes per unit of log time, late in its runs, on formulas that nobody had solved by then."""
+    solved, censored = dataset.solved[:, :, 0], dataset.measured & ~dataset.solved[:, :, 0] & ~dataset.hopeless[:, :, 0]
+    first = np.where(solved, log_times, np.inf).min(axis=1, keepdims=True)
+    limits = [
+        np.median(log_times[rows, s]) if rows.any() else np.log(dataset.cutoff) for s, rows in enumerate(censored.T)
+    ]
+    since = np.array(limits) - _TAIL_WINDOW
+    exposure = np.where(solved | censored, np.maximum(0, np.minimum(log_times, first) - since), 0).sum(axis=0)
+    events = (solved & (log_times == first) & (log_times > since)).sum(axis=0)
+    rates: Floats = (events + 0.2) / (exposure + 20)
+    return rates
+
+
+def _fill_gaps(curves: Floats, dataset: Dataset) -> None:
+    """A solver that was not run on a formula gets its mean curve on the formulas where the others did most alike."""
+    from sklearn.metrics.pairwise import nan_euclidean_distances
+
+    measured = dataset.measured
+    profile = np.where(measured, np.log(dataset.penalised(3) + dataset.cutoff / 200), np.nan)
+    for solver in np.flatnonzero(measured.any(axis=0) & ~measured.all(axis=0)):
+        donors, gaps = np.flatnonzero(measured[:, solver])[-2000:], np.flatnonzero(~measured[:, solver])
+        distances = nan_euclidean_distances(profile[gaps], profile[donors])
+        nearest = np.argsort(distances, axis=1, kind="stable")[:, :_DONORS]
+        curves[gaps, solver] = curves[donors[nearest], solver].mean(axis=1)
+
+
+def shifted_belief(scope: Scope, near: Floats, near_weights: Floats, far: Floats, far_weights: Floats) -> ClassBelief:
+    """A class for each shift of each `near` formula's curves, and one for each `far` formula's as they are."""
+    grid = grid_for(scope.cutoff)
+    odds = np.exp(-0.5 * (_SHIFTS * _STEP / _SHIFT_SPREAD) ** 2)
+    near, far = (curves.astype(np.float32).transpose(1, 2, 0) for curves in (near, far))
+    parts = [near[:, _MARGIN + shift :][:, : grid.size] for shift in _SHIFTS] + [far[:, _MARGIN:-_MARGIN]]
+    weights = np.concatenate((np.outer(odds / odds.sum(), near_weights).ravel(), far_weights))
+    return ClassBelief.of(scope, grid, weights / weights.sum(), np.concatenate(parts, axis=2))

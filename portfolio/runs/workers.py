@@ -1,0 +1,52 @@
+"""Where collection's jobs run: in local processes, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from portfolio.errors import PortfolioError
+from portfolio.runs.measuring import Job, measure
+from portfolio.runs.records import MachineRecord, RunRecord
+
+Measured = Future[tuple[RunRecord, MachineRecord]]
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    submit: Callable[[Job], Measured]
+    # How many jobs to keep submitted. Holding this down keeps memory flat however long the collection is.
+    capacity: Callable[[], int]
+
+
+@contextmanager
+def local_workers(jobs: int) -> Iterator[Workers]:
+    cancelled = threading.Event()
+    # Each thread only watches a solver's process.
+    with ThreadPoolExecutor(jobs) as executor:
+        try:
+            yield Workers(executor, lambda job: executor.submit(measure, job, cancelled), lambda: jobs)
+        finally:
+            cancelled.set()
+
+
+@contextmanager
+def dask_workers(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise PortfolioError("--dask needs the extra `cluster`: pip install '.[cluster]'") from None
+    try:
+        client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise PortfolioError(f"{address}: no Dask scheduler answers there: {error}") from None
+    with client:
+        executor = client.get_executor(pure=False, retries=2)  # type: ignore[no-untyped-call]
+        yield Workers(
+            executor,
+            lambda job: executor.submit(measure, job),
+            lambda: 2 * max(1, sum(client.nthreads().values())),  # type: ignore[no-untyped-call]
+        )

@@ -1,0 +1,165 @@
+"""Chooses the next action: the one with the highest chance of success, discounted by its duration."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from portfolio.scheduling.actions import Action, Outcome, Run, Status
+from portfolio.scheduling.belief import Belief, Floats
+from portfolio.scheduling.ledger import Contender, Ledger
+
+# Durations on offer, as shares of the horizon.
+_DURATIONS = np.geomspace(1 / 200, 1, 12)
+# The default discount leaves exp(-_IMPATIENCE) of the worth of an action as long as the horizon.
+_IMPATIENCE = 3.0
+# Specialists win within a second or two, or not at all, so live solves start out impatient.
+_FIRST_HORIZON = 2.0
+# Past the training cutoff, the leader's share of all time is kept above this.
+LEADER_SHARE = 0.85
+_NO_CHANCE = 1e-7
+
+
+class Settings(NamedTuple):
+    limit: float = math.inf
+    jobs: int = 1
+    soft: bool = False
+    # Gamma, per second. By default it follows the horizon.
+    discount: float | None = None
+    seed: int = 0
+    # Runs before the belief is first asked.
+    opening: Action | None = None
+    # No shorter action is worth its overhead.
+    shortest: float = 0.02
+    # The horizon starts here and doubles with the time spent, up to the limit.
+    first_horizon: float = math.inf
+
+
+def sized(settings: Settings, contenders: Sequence[Contender], literals: int) -> Settings:
+    """Fits the settings to real solvers on a formula of this size, which each of them must first load."""
+    opener = next((contender for contender in contenders if contender.complete), contenders[0])
+    opening = Action(Run(opener.name), 0.0, 0.06 + 1e-6 * literals)
+    return settings._replace(opening=opening, shortest=0.02 + 0.25e-6 * literals, first_horizon=_FIRST_HORIZON)
+
+
+class Policy:
+    def __init__(self, contenders: Iterable[Contender], settings: Settings) -> None:
+        self.settings = settings
+        self.ledger = Ledger(contenders)
+        self._opening = settings.opening
+        self._leader: str | None = None
+
+    def choose(self, belief: Belief, running: Sequence[Action], now: float) -> Action | None:
+        """The action for a free core, or None if there is nothing to run."""
+        action, self._opening = self._opening or self._best(belief, running, now), None
+        if action is None:
+            return None
+        self.ledger.start(action)
+        return action._replace(duration=min(action.duration, self.settings.limit - now))
+
+    def ranked(self, belief: Belief, now: float) -> list[Action]:
+        """Each known solver's best action, the worthiest first."""
+        runs = [run for run in self.ledger.idle_runs((), reseed=False) if run.solver in belief.scope.solvers]
+        if not runs:
+            return []
+        durations, chances, worths = self._appraise(belief, runs, now, math.inf)
+        best = [(row, worths[row].argmax()) for row in np.argsort(-worths.max(axis=1), kind="stable")]
+        return [self._action(runs[row], durations[row, column], chances[row, column]) for row, column in best]
+
+    def _best(self, belief: Belief, running: Sequence[Action], now: float) -> Action | None:
+        contenders = self.ledger.contenders
+        if len(contenders) == 1 or not contenders:
+            # With nothing to choose between, there is no need to form a belief.
+            runs = self.ledger.idle_runs(running, reseed=False)
+            return self._action(runs[0], max(1.0, now)) if runs else None
+        runs = self.ledger.idle_runs(running, belief.scope.reseeds)
+        for action in running:
+            # Another core is of use only if what is under way fails.
+            belief = belief.given(Outcome(action, Status.TIMEOUT, action.duration))
+        known = [run for run in runs if run.solver in belief.scope.solvers]
+        leader = self._leading_run(belief, runs, now)
+        room = self._room_for_others(belief, now)
+        stride = max(self.settings.shortest, now / 4)
+        if leader and room < stride / 16 and all(action.run.solver != leader.solver for action in running):
+            return self._action(leader, stride)
+        room = room if self.settings.jobs == 1 else math.inf
+        return (
+            self._fair_share(belief, runs, room)
+            or (self._greedy(belief, known, now, room) if known else None)
+            or self._fallback(leader, runs, stride)
+        )
+
+    def _leading_run(self, belief: Belief, runs: list[Run], now: float) -> Run | None:
+        """The run of the complete solver that is likeliest in the long term. Past the cutoff, that solver stays."""
+        if now < belief.scope.cutoff or self._leader not in self.ledger.contenders:
+            complete = {name for name, contender in self.ledger.contenders.items() if contender.complete}
+            rivals = [
+                run for run in self.ledger.idle_runs((), False) if run.solver in complete & {*belief.scope.solvers}
+            ]
+            self._leader = None
+            if rivals:
+                chances = belief.chances(rivals, self._elapsed(rivals), np.array([[10 * belief.scope.cutoff]]))
+                self._leader = rivals[chances.argmax()].solver
+        return next((run for run in runs if run.solver == self._leader), None)
+
+    def _room_for_others(self, belief: Belief, now: float) -> float:
+        """How long another solver may run before the leader is due."""
+        if self._leader is None:
+            return math.inf
+        before_cutoff = belief.scope.cutoff - now
+        if self.settings.jobs > 1:
+            return before_cutoff
+        return max(before_cutoff, self.ledger.spent[self._leader] / LEADER_SHARE - now)
+
+    def _fair_share(self, belief: Belief, runs: list[Run], room: float) -> Action | None:
+        """A solver that the belief knows nothing about is owed an equal share of the time."""
+        spent = self.ledger.spent
+        share = sum(spent[name] for name in self.ledger.contenders) / len(self.ledger.contenders)
+        unknown = [run for run in runs if run.solver not in belief.scope.solvers and spent[run.solver] <= share]
+        firsts = [run for run in unknown if run in self.ledger.elapsed or not run.seed]
+        if not firsts:
+            return None
+        run = min(firsts, key=lambda run: spent[run.solver])
+        return self._action(run, min(room, max(5 * self.settings.shortest, share / 2)))
+
+    def _greedy(self, belief: Belief, runs: list[Run], now: float, room: float) -> Action | None:
+        durations, chances, worths = self._appraise(belief, runs, now, room)
+        if chances.max() < _NO_CHANCE or not worths.any():
+            return None
+        flat = worths.ravel().astype(float)
+        chosen = self._random.choice(len(flat), p=flat / flat.sum()) if self.settings.soft else flat.argmax()
+        return self._action(runs[chosen // len(_DURATIONS)], durations.flat[chosen], chances.flat[chosen])
+
+    def _appraise(self, belief: Belief, runs: list[Run], now: float, room: float) -> tuple[Floats, Floats, Floats]:
+        """[run, duration]: the durations on offer, their chances, and their worths."""
+        settings = self.settings
+        first = min(settings.first_horizon, belief.scope.cutoff if math.isinf(settings.limit) else settings.limit)
+        horizon = min(settings.limit, first * 2 ** math.ceil(math.log2(max(1, 2 * now / first))))
+        longest = np.array([[math.inf if run.solver == self._leader else room] for run in runs])
+        durations = np.minimum(
+            np.maximum(np.minimum(horizon * _DURATIONS, longest), settings.shortest), settings.limit - now
+        )
+        chances = belief.chances(runs, self._elapsed(runs), durations)
+        rate = _IMPATIENCE / horizon if settings.discount is None else -math.log(settings.discount)
+        return durations, chances, chances * np.exp(-rate * (durations - durations.min()))
+
+    def _fallback(self, leader: Run | None, runs: list[Run], duration: float) -> Action | None:
+        """When the belief has no hope left, something must still run."""
+        run = leader or min(runs, key=lambda run: (run.seed, self.ledger.spent[run.solver]), default=None)
+        return self._action(run, duration) if run else None
+
+    def _elapsed(self, runs: list[Run]) -> Floats:
+        return np.array([self.ledger.elapsed.get(run, 0.0) for run in runs])
+
+    def _action(self, run: Run, duration: float, chance: float | None = None) -> Action:
+        return Action(
+            run, self.ledger.elapsed.get(run, 0.0), float(duration), None if chance is None else float(chance)
+        )
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(self.settings.seed)
