@@ -182,7 +182,7 @@ class _Reader:
         if formula.clauses > declared and self.empty_clause_line is not None:
             raise self.error(
                 self.empty_clause_line,
-                "a lone 0 that the header does not count: remove it, or count it in the header if it is an empty clause",
+                "a lone 0 beyond the header's clause count: remove it, or raise the count if it is an empty clause",
             )
         if self.has_header and formula.clauses != declared:
             self.warnings.append(f"the file has {counts}")

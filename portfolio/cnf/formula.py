@@ -53,7 +53,8 @@ class Formula:
 
     def of_length(self, length: int) -> Literals:
         """The clauses of one length, a row each."""
-        return self.literals[self.ends[self.lengths == length, None] + np.arange(-length, 0)]
+        rows: Literals = self.literals[self.ends[self.lengths == length, None] + np.arange(-length, 0)]
+        return rows
 
     def subset(self, clauses: Indices) -> Formula:
         sizes = self.lengths[clauses] + 1

@@ -13,11 +13,13 @@ _ROUNDS = 30
 
 def literal_codes(literals: NDArray[np.integer]) -> Indices:
     """2v for the literal v and 2v + 1 for -v, so that literals can index arrays and `code ^ 1` negates."""
-    return 2 * np.abs(literals).astype(np.intp) + (literals < 0)
+    codes: Indices = 2 * np.abs(literals).astype(np.intp) + (literals < 0)
+    return codes
 
 
 def coded_literals(codes: NDArray[np.integer]) -> Literals:
-    return ((codes >> 1) * (1 - 2 * (codes & 1))).astype(np.int32)
+    literals: Literals = ((codes >> 1) * (1 - 2 * (codes & 1))).astype(np.int32)
+    return literals
 
 
 def normalised(formula: Formula) -> Formula:

@@ -33,7 +33,7 @@ def solve(task: Task) -> Answer:
     solver = cp.SolveWrapper()
     solver.set_parameters(parameters)
     task.loaded()
-    response = solver.solve(model)
+    response = solver.solve(model)  # type: ignore[no-untyped-call]
     if response.status == cp.CpSolverStatus.MODEL_INVALID:
         raise EngineError(f"CP-SAT refused its input: {response.solution_info}")
     if response.status != cp.CpSolverStatus.OPTIMAL:

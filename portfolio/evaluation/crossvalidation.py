@@ -52,9 +52,10 @@ def cross_validate(
         peers = dataset.subset((folds != fold) & tested)
         single_best[folds == fold] = (peers if len(peers) else training).penalised(10).sum(axis=0).argmin()
         opened = settings._replace(opening=presolver(training))
-        for formula in np.flatnonzero(folds == fold):
-            times[formula] = replay(dataset, formula, model, opened)
-            rankings[formula] = model.ranking(dataset.features[formula])
+        for formula in np.flatnonzero(folds == fold).tolist():
+            belief = model.belief(dataset.features[formula])
+            times[formula] = replay(dataset, formula, belief, bool(model.features), opened)
+            rankings[formula] = model.ranking(dataset.features[formula], belief)
     single_best_times = dataset.penalised(np.inf)[np.arange(len(dataset)), single_best]
     usual = dataset.solvers[np.bincount(single_best[tested]).argmax()]
     return Evaluation(dataset.subset(tested), times[tested], single_best_times[tested], usual, rankings[tested])

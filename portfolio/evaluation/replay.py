@@ -6,10 +6,9 @@ import math
 
 import numpy as np
 
-from portfolio.models import Model
 from portfolio.runs.dataset import Dataset
 from portfolio.scheduling.actions import Action, Outcome, Run, Status
-from portfolio.scheduling.belief import Belief, Deferred, Ignorance
+from portfolio.scheduling.belief import Belief, Deferred
 from portfolio.scheduling.ledger import Contender
 from portfolio.scheduling.loop import Observer, schedule
 from portfolio.scheduling.policy import Policy, Settings, sized
@@ -21,7 +20,7 @@ _OPENING_SHARE = 0.01
 def _recorded(dataset: Dataset, formula: int, action: Action) -> Outcome:
     """A run that was cut off, or is missing, never succeeds. A seed that was not recorded repeats one that was."""
     solver = dataset.solvers.index(action.run.solver)
-    seeds = max(1, np.count_nonzero(~np.isnan(dataset.times[formula, solver])))
+    seeds = int(np.isfinite(dataset.times[formula, solver]).sum()) or 1
     place = formula, solver, action.run.seed % seeds
     left = float(dataset.times[place]) - action.elapsed
     if left <= action.duration and (dataset.solved[place] or dataset.hopeless[place]):
@@ -37,7 +36,7 @@ def presolver(training: Dataset) -> Action:
     return Action(Run(training.solvers[best]), 0.0, duration)
 
 
-def replay(dataset: Dataset, formula: int, model: Model | None, settings: Settings) -> float:
+def replay(dataset: Dataset, formula: int, belief: Belief, reads_features: bool, settings: Settings) -> float:
     """The seconds that a solve would have taken, features included, or infinity if it would have failed."""
     runner = SimulatedRunner(lambda action: _recorded(dataset, formula, action))
     contenders = [Contender(*solver) for solver in zip(dataset.solvers, dataset.complete, strict=True)]
@@ -47,14 +46,10 @@ def replay(dataset: Dataset, formula: int, model: Model | None, settings: Settin
 
     def form() -> Belief:
         nonlocal presolved_at
-        if model is None:
-            return Ignorance()
-        if not model.features:
-            return model.belief(np.zeros(0))
-        runner.clock += dataset.feature_seconds[formula]
-        if dataset.presolved[formula]:
-            presolved_at = runner.clock
-        return model.belief(dataset.features[formula])
+        if reads_features:
+            runner.clock += dataset.feature_seconds[formula]
+            presolved_at = runner.clock if dataset.presolved[formula] else math.inf
+        return belief
 
     outcome = schedule(Policy(contenders, settings), Deferred(form), runner, Observer())
     seconds = min(presolved_at, runner.clock if outcome else math.inf)

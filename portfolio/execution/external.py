@@ -82,7 +82,8 @@ def _answer(program: subprocess.Popen[bytes], variables: int) -> Answer:
     if code not in (0, claim):
         said = "an 's' line that says otherwise" if claim is not None else "no 's' line"
         raise EngineError(f"it exited with {code} and {said}")
-    return {10: assignment, 20: False}.get(claim or 0)
+    answers: dict[int | None, Answer] = {10: assignment, 20: False}
+    return answers.get(claim)
 
 
 def _note_values(text: bytes, assignment: Assignment) -> None:

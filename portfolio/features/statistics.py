@@ -11,8 +11,8 @@ from portfolio.features.sampling import Samples
 _LENGTH_CLASSES = {"1": (1, 2), "2": (2, 3), "3": (3, 4), "4": (4, 5), "5_to_8": (5, 9), "9_plus": (9, None)}
 
 
-def mean(values: NDArray[np.generic]) -> float:
-    return float(np.mean(values, dtype=float)) if len(values) else 0.0
+def mean(values: NDArray[np.number | np.bool_]) -> float:
+    return float(np.mean(values)) if len(values) else 0.0
 
 
 def summary(name: str, values: NDArray[np.integer]) -> dict[str, float]:

@@ -40,12 +40,13 @@ class Model(NamedTuple):
         belief: Belief = _module(self.kind).belief(self, features)
         return belief
 
-    def ranking(self, features: Floats) -> NDArray[np.intp]:
-        """The solvers' indices, best first."""
+    def ranking(self, features: Floats, belief: Belief) -> NDArray[np.intp]:
+        """The solvers' indices, best first: by RAS's own scores, or else by the belief's chances at the cutoff."""
         if self.kind == "ras":
-            return np.argsort(-_module(self.kind).scores(self.arrays, features[None])[0], kind="stable")
+            order: NDArray[np.intp] = _module(self.kind).ranking(self, features)
+            return order
         runs, durations = [Run(name) for name in self.solvers], np.array([[self.cutoff]])
-        return np.argsort(-self.belief(features).chances(runs, np.zeros(len(runs)), durations)[:, 0], kind="stable")
+        return np.argsort(-belief.chances(runs, np.zeros(len(runs)), durations)[:, 0], kind="stable")
 
 
 def fit(kind: str, dataset: Dataset, options: FitOptions) -> Model:

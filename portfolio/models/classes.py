@@ -36,7 +36,8 @@ class Grid(NamedTuple):
 
 def survival_of(solved_by: Floats) -> Floats:
     """[..., time, class]"""
-    survival = 1 - np.float32(1 - _LEAST_SURVIVAL) * np.ascontiguousarray(solved_by, np.float32)
+    survival: Floats = np.multiply(solved_by, _LEAST_SURVIVAL - 1, dtype=np.float32, order="C")
+    survival += 1
     survival[..., 0, :] = 1
     return survival
 

@@ -64,9 +64,11 @@ def _tail_rates(dataset: Dataset, log_times: Floats) -> Floats:
 
 def _fill_gaps(curves: Floats, dataset: Dataset) -> None:
     """A solver that was not run on a formula gets its mean curve on the formulas where the others did most alike."""
+    measured = dataset.measured
+    if measured.all():
+        return
     from sklearn.metrics.pairwise import nan_euclidean_distances
 
-    measured = dataset.measured
     profile = np.where(measured, np.log(dataset.penalised(3) + dataset.cutoff / 200), np.nan)
     for solver in np.flatnonzero(measured.any(axis=0) & ~measured.all(axis=0)):
         donors, gaps = np.flatnonzero(measured[:, solver])[-2000:], np.flatnonzero(~measured[:, solver])
@@ -79,7 +81,7 @@ def shifted_belief(scope: Scope, near: Floats, near_weights: Floats, far: Floats
     """A class for each shift of each `near` formula's curves, and one for each `far` formula's as they are."""
     grid = grid_for(scope.cutoff)
     odds = np.exp(-0.5 * (_SHIFTS * _STEP / _SHIFT_SPREAD) ** 2)
-    near, far = (curves.astype(np.float32).transpose(1, 2, 0) for curves in (near, far))
+    near, far = (curves.transpose(1, 2, 0).astype(np.float32, order="C") for curves in (near, far))
     parts = [near[:, _MARGIN + shift :][:, : grid.size] for shift in _SHIFTS] + [far[:, _MARGIN:-_MARGIN]]
     weights = np.concatenate((np.outer(odds / odds.sum(), near_weights).ravel(), far_weights))
     return ClassBelief.of(scope, grid, weights / weights.sum(), np.concatenate(parts, axis=2))

@@ -79,7 +79,7 @@ class CompoundBelief(ClassBelief):
         row = self.index[run.solver]
         others = [seconds for other, seconds in self.failed_for.items() if other.solver == run.solver and other != run]
         if not others:
-            return self.survival[row]
+            return super().curves([run])[0]
         point, fraction = self.grid.locate(np.array(others))
         failures = np.clip((point + fraction)[:, None] - np.arange(self.grid.size - 1), 0, 1).sum(axis=0)
         successes, misses = self.coins[:, row]

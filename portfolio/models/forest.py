@@ -19,9 +19,10 @@ _MISSING = -100.0
 
 def squashed(features: Floats) -> NDArray[np.float32]:
     """Random thresholds fall evenly across a feature's range, which a few huge values would otherwise take up."""
-    return np.nan_to_num(np.sign(features) * np.log1p(np.abs(features)), nan=_MISSING, posinf=100, neginf=-100).astype(
-        np.float32
-    )
+    values: NDArray[np.float32] = np.nan_to_num(
+        np.sign(features) * np.log1p(np.abs(features)), nan=_MISSING, posinf=100, neginf=-100
+    ).astype(np.float32)
+    return values
 
 
 def fit_forest(features: Floats, targets: list[Floats], seed: int) -> dict[str, NDArray[Any]]:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _NEAR = 64
 # The weight kept on formulas at large, which is what gives each specialist a brief try on something new.
 _FAR_WEIGHT = 0.05
-_MOST_FAR = 512
+# Formulas at large are sampled down to this many curves.
+_FAR_CURVES = 6000
 
 
 def fit(dataset: Dataset, options: FitOptions) -> Arrays:
@@ -32,7 +33,7 @@ def fit(dataset: Dataset, options: FitOptions) -> Arrays:
 def belief(model: Model, features: Floats) -> Belief:
     curves, weights = model.arrays["curves"], likeness(model.arrays, features)
     near = np.argsort(-weights, kind="stable")[:_NEAR]
-    far = curves[:: 1 + len(curves) // _MOST_FAR]
+    far = curves[:: 1 + len(curves) * len(model.solvers) // _FAR_CURVES]
     near_weights = (1 - _FAR_WEIGHT) * weights[near] / weights[near].sum()
     far_weights = np.full(len(far), _FAR_WEIGHT / len(far))
     return shifted_belief(Scope(model.solvers, model.cutoff), curves[near], near_weights, far, far_weights)

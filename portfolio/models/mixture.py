@@ -17,7 +17,7 @@ from portfolio.models.classes import Grid
 from portfolio.scheduling.belief import Floats
 
 if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+    from portfolio.runs.dataset import Dataset, Flags
 
 STAGES = 12
 _LATE_STAGES = 8
@@ -49,7 +49,7 @@ class Counts(NamedTuple):
         totals = tosses.sum(axis=1, keepdims=True) + np.array([0.05, 1])[:, None, None]
         return cls(tosses, totals / totals.sum(axis=0))
 
-    def subset(self, formulas: Floats) -> Counts:
+    def subset(self, formulas: Flags) -> Counts:
         return Counts(self.tosses[:, formulas], self.pooled)
 
 
@@ -112,7 +112,7 @@ def _validated_classes(kind: type[Density], counts: Counts, random: np.random.Ge
 
 
 def fit_mixture(kind: type[Density], dataset: Dataset, options: FitOptions) -> Arrays:
-    """`coins` is [outcome, solver, stage, class]. Stages past the cutoff get half the rate of the last ones before it."""
+    """`coins` is [outcome, solver, stage, class]. Stages past the cutoff get half the last rate before it."""
     counts, random = Counts.of(dataset), np.random.default_rng(options.seed)
     classes = options.classes or _validated_classes(kind, counts, random)
     best = max((_converged(kind, counts, classes, random) for _ in range(_RESTARTS)), key=lambda found: found.objective)
@@ -123,4 +123,5 @@ def fit_mixture(kind: type[Density], dataset: Dataset, options: FitOptions) -> A
 
 def solved_by(coins: Floats) -> Floats:
     """[outcome, ..., stage, class] -> [..., time, class]: the chance that a first run has succeeded by then."""
-    return np.insert(1 - np.cumprod(coins[1] / coins.sum(axis=0), axis=-2), 0, 0, axis=-2)
+    chances: Floats = np.insert(1 - np.cumprod(coins[1] / coins.sum(axis=0), axis=-2), 0, 0, axis=-2)
+    return chances

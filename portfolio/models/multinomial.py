@@ -30,7 +30,8 @@ class Multinomial:
 
     def improved(self, parameters: Floats | None, membership: Floats) -> Floats:
         totals: Floats = membership.T @ self.tosses + self.pooled
-        return totals / totals.sum(axis=0)
+        probabilities: Floats = totals / totals.sum(axis=0)
+        return probabilities
 
 
 def fit(dataset: Dataset, options: FitOptions) -> Arrays:

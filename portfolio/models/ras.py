@@ -42,8 +42,12 @@ def fit(dataset: Dataset, options: FitOptions) -> Arrays:
 
 
 def belief(model: Model, features: Floats) -> Belief:
-    curves = model.arrays["curves_by_rank"][:, np.argsort(model.ranking(features))]
+    curves = model.arrays["curves_by_rank"][:, np.argsort(ranking(model, features))]
     return shifted_belief(Scope(model.solvers, model.cutoff), curves[:0], np.zeros(0), curves, np.ones(len(curves)))
+
+
+def ranking(model: Model, features: Floats) -> NDArray[np.intp]:
+    return np.argsort(-scores(model.arrays, features[None])[0], kind="stable")
 
 
 def scores(polynomial: Arrays, features: Floats) -> Floats:

@@ -61,7 +61,7 @@ def read_model(path: Path) -> Model:
         )
         model = Model(KINDS[KINDS.index(kind)], tuple(solvers), tuple(features), cutoff, arrays)
         # Using it once shows whether its arrays fit together.
-        model.ranking(np.zeros(len(features)))
+        model.ranking(origin := np.zeros(len(features)), model.belief(origin))
     except PortfolioError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

@@ -111,7 +111,6 @@ def read_scenario(folder: Path, all_features: bool = False) -> Dataset:
         usable = np.all([states[needed] == "ok" for needed in description.needed_for([step])], axis=0)
         for name in description.feature_steps[step].provides:
             features[name] = np.where(usable, values.numbers(name)[rows], np.nan)
-    folds = _Sheet(folder / "cv.arff") if (folder / "cv.arff").exists() else None
     return Dataset(
         solvers=solvers,
         complete=(True,) * len(solvers),
@@ -124,7 +123,7 @@ def read_scenario(folder: Path, all_features: bool = False) -> Dataset:
         times=times,
         solved=solved,
         hopeless=hopeless,
-        folds=folds.numbers("fold")[folds.first_rows(instances)].astype(int) if folds else None,
+        folds=_folds(folder / "cv.arff", instances),
     )
 
 
@@ -145,6 +144,16 @@ def _runs(sheet: _Sheet, description: _Description) -> tuple[list[str], tuple[st
     hopeless[place] = (status != "ok") & (status != "timeout")
     times[place] = np.where(status == "timeout", cutoff, np.fmin(seconds, cutoff))
     return instances.tolist(), tuple(solvers.tolist()), times, solved, hopeless
+
+
+def _folds(path: Path, instances: list[str]) -> NDArray[np.int64] | None:
+    if not path.exists():
+        return None
+    sheet = _Sheet(path)
+    folds = sheet.numbers("fold")[sheet.first_rows(instances)]
+    if not (folds >= 0).all():
+        raise PortfolioError(f"{path}: a fold is missing or negative")
+    return folds.astype(np.int64)
 
 
 def _costs(

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import PurePath
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,8 +50,9 @@ class Dataset:
         return len(self.names)
 
     def subset(self, formulas: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: a[formulas] for name, a in arrays.items() if isinstance(a, np.ndarray)})
+        arrays: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: value[formulas] for name, value in arrays.items() if isinstance(value, np.ndarray)}
+        return replace(self, **arrays)
 
     @property
     def measured(self) -> Flags:
@@ -68,7 +69,7 @@ class Dataset:
 
 
 def dataset_of(tables: Sequence[RunTable]) -> Dataset:
-    """The formulas of the tables, in order. Where two tables or setups hold the same solver's runs, the later counts."""
+    """The formulas of the tables, in order. Of two setups of a solver on one formula, the later counts."""
     formulas = {record.formula: record for table in tables for record in table.read(FormulaRecord)}
     setups = {record.setup: record for table in tables for record in table.read(SetupRecord)}
     feature_sets = {record.feature_set: record.names for table in tables for record in table.read(FeatureSetRecord)}

@@ -29,7 +29,7 @@ class Belief(Protocol):
     def scope(self) -> Scope: ...
 
     def chances(self, runs: Sequence[Run], elapsed: Floats, durations: Floats) -> Floats:
-        """[run, duration]: the chance that a run, unsuccessful for `elapsed[run]` seconds, succeeds in that many more."""
+        """[run, duration]: the chance that a run that has had `elapsed[run]` seconds succeeds in that many more."""
 
     def given(self, outcome: Outcome) -> Belief:
         """The belief after an action that did not solve the formula."""

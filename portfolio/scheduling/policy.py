@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -155,7 +155,7 @@ class Policy:
     def _elapsed(self, runs: list[Run]) -> Floats:
         return np.array([self.ledger.elapsed.get(run, 0.0) for run in runs])
 
-    def _action(self, run: Run, duration: float, chance: float | None = None) -> Action:
+    def _action(self, run: Run, duration: SupportsFloat, chance: SupportsFloat | None = None) -> Action:
         return Action(
             run, self.ledger.elapsed.get(run, 0.0), float(duration), None if chance is None else float(chance)
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from portfolio.cnf.formula import Formula, Indices
 from portfolio.cnf.simplify import literal_codes
-from portfolio.cnf.structure import group_sizes, literal_colours
+from portfolio.cnf.structure import Hashes, group_sizes, literal_colours
 
 _REFINEMENT_ROUNDS = 6
 
@@ -26,7 +26,7 @@ def find_symmetries(formula: Formula, least_share: float = 0.0) -> list[Indices]
         moved |= images != np.arange(len(images))
     if moved[2:].mean() <= least_share:
         return []
-    original = (2 * names[:, None] + [0, 1]).ravel()
+    original = literal_codes(names).repeat(2) + np.arange(len(colours)) % 2
     generators = [np.arange(2 * formula.variables + 2) for _ in found]
     for generator, images in zip(generators, found, strict=True):
         generator[original] = original[images]
@@ -51,7 +51,7 @@ def _distinct(rows: Indices) -> Indices:
     return distinct
 
 
-def _automorphisms(clauses: list[Indices], hashes: np.ndarray) -> list[Indices]:
+def _automorphisms(clauses: list[Indices], hashes: Hashes) -> list[Indices]:
     """The graph has a vertex for each literal, variable and long clause. A binary clause is just an edge."""
     from portfolio.engines.symmetry.graphs import automorphisms
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from portfolio.cnf.formula import Indices
@@ -36,7 +38,7 @@ def random_elements(generators: list[Indices], random: np.random.Generator) -> l
 def _stirred(sample: list[Indices], random: np.random.Generator, rounds: int) -> list[Indices]:
     for _ in range(rounds):
         order = random.permutation(len(sample))
-        for one, other in zip(order, order[1:], strict=False):
+        for one, other in pairwise(order):
             sample[one] = sample[other][sample[one]]
     return sample
 

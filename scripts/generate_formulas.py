@@ -1,0 +1,97 @@
+"""Writes the generated part of the shipped model's training set: structure in disguise, and very large formulas."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import circuits
+import numpy as np
+
+from portfolio.cnf.formula import Formula, from_clauses
+from portfolio.cnf.writing import dimacs_text
+
+# Family -> CNFgen arguments. Each formula is shuffled.
+CNFGEN = {
+    "pigeonhole": ["php 24 23", "php 36 35 --functional", "php 40 39 6", "bphp 17 16"],
+    "counting": ["parity 23", "parity 35", "count 16 3", "matching gnd 61 6"],
+    "subset-cardinality": ["subsetcard 40", "subsetcard 90"],
+    "tseitin": ["tseitin randomodd gnd 70 4", "tseitin randomodd gnd 90 6", "tseitin randomodd grid 14 14"],
+    "random-xor": ["randkxor 3 400 380", "randkxor 4 200 220"],
+    "clique-colouring": ["cliquecoloring 13 7 6", "cliquecoloring 18 9 8"],
+    "ramsey": ["ram 3 5 14", "ram 3 6 18", "ram 4 4 19", "ram 4 5 23"],
+    "colouring": ["kcolor 11 gnp 60 .3 plantclique 12", "kcolor 15 gnp 90 .25 plantclique 16", "kcolor 4 gnm 400 1640"],
+    "random": [
+        "randkcnf 3 5000 20600",
+        "randkcnf 3 30000 123000",
+        "randkcnf 4 2000 18600",
+        "randkcnf 5 800 15600",
+        "randkcnf 7 150 11700",
+    ],
+}
+
+
+def uniform(variables: int, clauses: int, seed: int = 0) -> Formula:
+    """Random 3-SAT, at sizes for which CNFgen is too slow."""
+    random = np.random.default_rng(seed)
+    rows = random.integers(1, variables + 1, (clauses, 4), np.int32)
+    rows *= random.choice(np.array([-1, 1], np.int32), (clauses, 4))
+    rows[:, 3] = 0
+    return Formula(variables, rows.ravel())
+
+
+def chessboard(size: int) -> circuits.Clauses:
+    """Dominoes must cover a board that lacks two opposite corners. They cannot."""
+    squares = sorted(set(itertools.product(range(size), repeat=2)) - {(0, 0), (size - 1, size - 1)})
+    dominoes = [(a, b) for a, b in itertools.combinations(squares, 2) if abs(a[0] - b[0]) + abs(a[1] - b[1]) == 1]
+    covering = [[number for number, domino in enumerate(dominoes, 1) if square in domino] for square in squares]
+    return covering + [[-a, -b] for choices in covering for a, b in itertools.combinations(choices, 2)]
+
+
+OWN: dict[str, Callable[[], Formula | circuits.Clauses]] = {
+    "chessboard/14": partial(chessboard, 14),
+    "chessboard/24": partial(chessboard, 24),
+    "large-random/250k": partial(uniform, 250_000, 1_000_000),
+    "large-random/700k": partial(uniform, 700_000, 2_000_000),
+    "miter/7": partial(circuits.multiplier_miter, 7),
+    "miter/8": partial(circuits.multiplier_miter, 8),
+    "large-bmc/lockstep-64x500": partial(circuits.lockstep, 64, 500),
+    "large-bmc/lockstep-128x500": partial(circuits.lockstep, 128, 500),
+    "large-bmc/accumulator-16x3000": partial(circuits.accumulator_reachability, 16, 3000, 0),
+}
+
+
+def write(path: Path, formula: Formula | circuits.Clauses) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(dimacs_text(formula if isinstance(formula, Formula) else from_clauses(formula)))
+    return path
+
+
+def write_cnfgen(path: Path, arguments: str, seed: int = 7) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        command = [str(Path(sys.executable).with_name("cnfgen")), "-q", "--seed", str(seed), *arguments.split()]
+        subprocess.run([*command, "-T", "shuffle"], stdout=file, check=True)
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    for family, recipes in CNFGEN.items():
+        for recipe in recipes:
+            if not (path := folder / family / f"{recipe.replace(' ', '_')}.cnf").exists():
+                write_cnfgen(path, recipe)
+    for name, make in OWN.items():
+        write(folder / f"{name}.cnf", make())
+
+
+if __name__ == "__main__":
+    main()

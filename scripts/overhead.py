@@ -1,0 +1,117 @@
+"""Times each interface beside its peer, where the portfolio cannot help and should cost little. Needs gbdc."""
+
+from __future__ import annotations
+
+import argparse
+import lzma
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import psutil
+from contest import PORTFOLIO
+from generate_formulas import uniform, write
+
+import portfolio
+from portfolio.cli.printing import print_table
+
+Command = Sequence[str | Path]
+# What, our figure, the peer, its figure.
+Row = tuple[str, float, str, float]
+
+
+def seconds(command: Command, repeats: int = 1, stdin: Path = Path(os.devnull)) -> float:
+    def once() -> float:
+        with stdin.open("rb") as source:
+            began = time.perf_counter()
+            status = subprocess.call(command, stdin=source, stdout=subprocess.DEVNULL)
+        if status not in (0, 10):
+            sys.exit(f"{command} exited with {status}")
+        return time.perf_counter() - began
+
+    return median(once() for _ in range(repeats))
+
+
+def peak_megabytes(command: Command) -> float:
+    """PSS, summed over the process and its descendants. Sampling is slow, so this run is not the timed one."""
+    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)]))
+        time.sleep(0.02)
+    return peak / 2**20
+
+
+def trivial(folder: Path) -> Iterator[Row]:
+    path = write(folder / "trivial.cnf", clauses := [[1, 2], [-1, 3], [-3, -2]])
+    numpy = seconds([sys.executable, "-c", "import numpy"], 21)
+    yield "portfolio solve, trivial formula (s)", seconds([PORTFOLIO, "solve", path], 21), "import numpy", numpy
+    yield "portfolio-sat, trivial formula (s)", seconds([PORTFOLIO + "-sat", path], 21), "import numpy", numpy
+    yield "portfolio --help (s)", seconds([PORTFOLIO, "--help"], 21), "import numpy", numpy
+    portfolio.solve(clauses)
+    began = time.perf_counter()
+    for _ in range(100):
+        portfolio.solve(clauses)
+    yield "warm portfolio.solve() (s)", (time.perf_counter() - began) / 100, "import numpy", numpy
+
+
+def large(folder: Path, kissat: str, gigabyte: bool) -> Iterator[Row]:
+    path, packed = write(folder / "large.cnf", uniform(2_000_000, 4_000_000, seed=1)), folder / "large.cnf.xz"
+    packed.write_bytes(lzma.compress(path.read_bytes(), preset=0))
+    ours, theirs = [PORTFOLIO, "solve"], [kissat, "-q"]
+    plain, memory = seconds([*ours, path]), peak_megabytes([*ours, path])
+    yield "100 MB formula (s)", plain, "Kissat", seconds([*theirs, path])
+    yield "100 MB formula, .xz (s)", seconds([*ours, packed]), "Kissat", seconds([*theirs, packed])
+    yield "100 MB formula, standard input (s)", seconds(ours, stdin=path), "Kissat", seconds(theirs, stdin=path)
+    yield "100 MB formula (MB)", memory, "Kissat", peak_megabytes([*theirs, path])
+    if gigabyte:
+        write(path, uniform(18_000_000, 36_000_000, seed=1))
+        yield "1 GB formula (s)", seconds([*ours, path]), "100 MB", plain
+        yield "1 GB formula (MB)", peak_megabytes([*ours, path]), "100 MB", memory
+
+
+def features(folder: Path) -> Iterator[Row]:
+    path = write(folder / "million.cnf", uniform(300_000, 1_000_000, seed=2))
+    gbdc = [sys.executable, "-c", "import gbdc, sys; gbdc.extract_base_features(sys.argv[1])", path]
+    yield (
+        "portfolio features, a million clauses (s)",
+        seconds([PORTFOLIO, "features", path], 3),
+        "gbdc",
+        seconds(gbdc, 3),
+    )
+
+
+def scheduler(folder: Path, limit: float) -> Iterator[Row]:
+    path = write(folder / "hard.cnf", uniform(1000, 4600, seed=3))
+    began = time.process_time()
+    portfolio.solve(path, time=limit)
+    yield "our own CPU time in a long solve (s)", time.process_time() - began, "the solve", limit
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kissat", required=True, help="the native Kissat program")
+    parser.add_argument(
+        "--gigabyte", action="store_true", help="also try a 1 GB formula, which takes about 8 GB of memory"
+    )
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = [
+            *trivial(folder),
+            *features(folder),
+            *scheduler(folder, 60),
+            *large(folder, arguments.kissat, arguments.gigabyte),
+        ]
+    cells = [(what, f"{ours:.4g}", peer, f"{theirs:.4g}", f"{ours / theirs:.3f}") for what, ours, peer, theirs in rows]
+    print_table(("what", ">ours", "peer", ">peer's", ">ratio"), cells)
+
+
+if __name__ == "__main__":
+    main()

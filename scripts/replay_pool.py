@@ -1,0 +1,89 @@
+"""Replays a run table with whole folders left out: against Kissat, against equal shares, and without each solver."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from portfolio.cli.printing import print_table
+from portfolio.evaluation.crossvalidation import assign_folds
+from portfolio.evaluation.metrics import par
+from portfolio.evaluation.replay import replay
+from portfolio.models import FitOptions, fit
+from portfolio.runs.dataset import Dataset, Seconds, dataset_of
+from portfolio.runs.table import table_at
+from portfolio.scheduling.belief import Belief, Ignorance
+from portfolio.scheduling.policy import Settings
+
+
+def unseen_beliefs(dataset: Dataset) -> list[Belief]:
+    folds = assign_folds(dataset, by_folder=True)
+    models = {fold: fit("latent", dataset.subset(folds != fold), FitOptions()) for fold in np.unique(folds)}
+    return [models[fold].belief(features) for fold, features in zip(folds, dataset.features, strict=True)]
+
+
+def replayed(dataset: Dataset, beliefs: Sequence[Belief], start_up: float) -> Seconds:
+    times, settings = np.full(len(dataset), np.inf), Settings(dataset.cutoff - start_up)
+    for formula in np.flatnonzero(dataset.solved.any(axis=(1, 2))).tolist():
+        belief = beliefs[formula]
+        times[formula] = start_up + replay(dataset, formula, belief, not isinstance(belief, Ignorance), settings)
+    return times
+
+
+def without(dataset: Dataset, solver: str) -> Dataset:
+    kept = [column for column, name in enumerate(dataset.solvers) if name != solver]
+    return replace(
+        dataset,
+        solvers=tuple(dataset.solvers[column] for column in kept),
+        complete=tuple(dataset.complete[column] for column in kept),
+        times=dataset.times[:, kept],
+        solved=dataset.solved[:, kept],
+        hopeless=dataset.hopeless[:, kept],
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=Path, nargs="?", default=Path("shipped"))
+    parser.add_argument("--manifest", type=Path, help="a TSV file with columns path and category")
+    parser.add_argument("--start-up", type=float, default=0.13, help="seconds charged to every portfolio solve")
+    arguments = parser.parse_args()
+    dataset = dataset_of([table_at(arguments.runs)])
+    limit, beliefs = dataset.cutoff, unseen_beliefs(dataset)
+    ours, runs = replayed(dataset, beliefs, arguments.start_up), dataset.penalised(np.inf)
+    sides = {
+        "portfolio": ours,
+        "equal shares": replayed(dataset, [Ignorance()] * len(dataset), arguments.start_up),
+        "kissat": runs[:, dataset.solvers.index("kissat")],
+        "oracle": runs.min(axis=1),
+    }
+    listed = csv.DictReader(arguments.manifest.read_text().splitlines(), delimiter="\t") if arguments.manifest else []
+    known = {row["path"]: row["category"] for row in listed}
+    category = np.array([known.get(name, "other") for name in dataset.names])
+    solvable, rows = np.isfinite(sides["oracle"]), []
+    for name in [*np.unique(category), "all"]:
+        among = (category == name) | (name == "all")
+        cells = [f"{np.isfinite(t[among]).sum()} / {par(t[among & solvable], limit, 2):.2f}" for t in sides.values()]
+        rows.append((name, among.sum(), *cells))
+    print_table(
+        ("category", ">formulas", *(f">{side}" for side in sides)), rows, "Solved / PAR-2 on what the oracle solves"
+    )
+    lacking = {name: replayed(without(dataset, name), beliefs, arguments.start_up) for name in dataset.solvers}
+    changes = [
+        (
+            name,
+            f"{np.isfinite(t).sum() - np.isfinite(ours).sum():+}",
+            f"{par(t[solvable], limit, 2) / par(ours[solvable], limit, 2) - 1:+.1%}",
+        )
+        for name, t in lacking.items()
+    ]
+    print_table(("without", ">solved", ">PAR-2"), changes, "Leaving one solver out")
+
+
+if __name__ == "__main__":
+    main()

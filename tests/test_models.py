@@ -1,0 +1,170 @@
+import itertools
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import check_grad
+from scipy.special import betaln
+from sklearn.ensemble import ExtraTreesRegressor
+
+from portfolio.evaluation.replay import replay
+from portfolio.models import KINDS, FitOptions, fit, forest, mixture, ras
+from portfolio.models.dcm import Compound
+from portfolio.models.multinomial import Multinomial
+from portfolio.models.store import load_model, read_model, save_model
+from portfolio.scheduling.actions import Action, Outcome, Run, Status
+from portfolio.scheduling.policy import Settings
+from tests import synthetic
+from tests.helpers import POOL
+
+NO_FEATURES = np.zeros(0)
+
+
+def chance(belief, run, duration, elapsed=0.0):
+    return belief.chances([run], np.array([elapsed]), np.array([[duration]]))[0, 0]
+
+
+def failed(belief, run, duration, elapsed=0.0):
+    return belief.given(Outcome(Action(run, elapsed, duration), Status.TIMEOUT, duration))
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def model(request):
+    return fit(request.param, synthetic.specialists()[0], FitOptions())
+
+
+def test_failures_shift_belief_to_the_remaining_solver(model):
+    belief = model.belief(np.array([1.0, 0, 0]))
+    after = failed(failed(belief, Run("a"), 50), Run("b"), 50)
+    assert chance(belief, Run("c"), 50) < 0.4
+    assert chance(after, Run("c"), 50) > max(chance(belief, Run("c"), 50), chance(after, Run("a"), 50, elapsed=50))
+
+
+@given(first=st.floats(0.01, 300), second=st.floats(0.01, 300))
+def test_chances_are_coherent(model, first, second):
+    belief, run = model.belief(np.array([0.5, 0.5, 0])), Run("a")
+    in_two_steps = (1 - chance(belief, run, first)) * (1 - chance(failed(belief, run, first), run, second, first))
+    assert 0 <= chance(belief, run, first) <= chance(belief, run, first + second) + 1e-6 <= 1
+    assert in_two_steps == pytest.approx(1 - chance(belief, run, first + second), abs=1e-4)
+
+
+def test_a_stored_model_is_the_same_model(model):
+    save_model(model, Path("m.npz"))
+    features = np.ones(len(model.features))
+    assert chance(read_model(Path("m.npz")).belief(features), Run("b"), 9) == chance(
+        model.belief(features), Run("b"), 9
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_shipped_models_know_the_whole_pool(kind):
+    assert set(load_model(kind).solvers) == set(POOL)
+
+
+@pytest.mark.parametrize("kind", ["latent", "ras"])
+def test_features_pick_the_solver(kind):
+    model, (unseen, kinds) = fit(kind, synthetic.specialists()[0], FitOptions()), synthetic.specialists(30, seed=1)
+    assert [model.ranking(row, model.belief(row))[0] for row in unseen.features] == kinds.tolist()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("times", [[[1.0]], [[1, np.inf], [np.inf, np.inf], [np.nan, 0]]])
+def test_tiny_tables_give_usable_models(kind, times):
+    data = synthetic.dataset(times, [np.nan] * len(times))
+    assert replay(data, 0, fit(kind, data, FitOptions()).belief(data.features[0]), False, Settings(100)) < 100
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_run_cut_off_early_is_not_a_failure_at_the_cutoff(kind):
+    """Half the runs were stopped after a second. The others show that the solver needs 30."""
+    data = synthetic.dataset([[30.0]] * 40 + [[np.inf]] * 40)
+    censored = replace(data, times=np.where(data.solved, data.times, 1.0))
+    cut_early, true_failures = (
+        chance(fit(kind, each, FitOptions(classes=1)).belief(np.zeros(1)), Run("a"), 100) for each in (censored, data)
+    )
+    assert cut_early > true_failures + 0.2
+
+
+def test_the_numpy_forest_finds_scikit_learns_leaves():
+    random = np.random.default_rng(0)
+    features, targets = random.normal(size=(60, 4)), random.normal(size=(60, 2))
+    ours = forest.fit_forest(features, [targets], seed=3)
+    theirs = forest.regressor(seed=3).fit(forest.inputs(ours, features), targets)
+    assert isinstance(theirs, ExtraTreesRegressor)
+    for row in random.normal(size=(5, 4)):
+        together = theirs.apply(forest.inputs(ours, features)) == theirs.apply(forest.inputs(ours, row[None]))
+        assert forest.likeness(ours, row) == pytest.approx((together / together.sum(axis=0)).mean(axis=1), abs=1e-6)
+
+
+@given(st.integers(0, 1000))
+@settings(max_examples=10)
+def test_the_ras_gradient_is_the_slope_of_its_loss(seed):
+    random = np.random.default_rng(seed)
+    arguments = random.normal(size=(12, 6)), ras.top_triplets(synthetic.dataset(random.exponential(80, (12, 5))))
+    error = check_grad(
+        lambda x: ras.loss(x, *arguments)[0], lambda x: ras.loss(x, *arguments)[1], random.normal(size=30)
+    )
+    assert error < 1e-5
+
+
+def test_ras_triplets_pair_each_top_solver_with_those_it_beats():
+    _, winners, losers = ras.top_triplets(synthetic.dataset([[4, 1, 2, 2, np.inf, np.nan]]))
+    assert set(zip(winners, losers, strict=True)) == {(1, 0), (1, 2), (1, 3), (1, 4), (2, 0), (2, 4), (3, 0), (3, 4)}
+
+
+def test_ras_learns_a_product_of_features():
+    features = np.random.default_rng(0).choice([-1.0, 1.0], (80, 2))
+    agree = features.prod(axis=1) > 0
+    model = fit("ras", synthetic.dataset(np.where(np.column_stack((agree, ~agree)), 1, 50), features), FitOptions())
+    assert [ras.ranking(model, row)[0] for row in features] == (~agree).tolist()
+
+
+@pytest.mark.parametrize("density", [Multinomial, Compound])
+@given(seed=st.integers(0, 1000), seeds=st.integers(1, 4), classes=st.integers(1, 5))
+@settings(max_examples=15)
+def test_the_penalised_likelihood_never_falls(density, seed, seeds, classes):
+    random = np.random.default_rng(seed)
+    counts = mixture.Counts.of(
+        synthetic.dataset(random.lognormal(3, 2, (30, 3, 1)) * random.lognormal(0, 1, (30, 3, seeds)))
+    )
+    steps = mixture.em_steps(density(counts), random.dirichlet(np.ones(classes), 30))
+    assert (np.diff([estimate.objective for estimate in itertools.islice(steps, 25)]) > -1e-7).all()
+
+
+def test_the_dcm_density_is_the_beta_binomial():
+    random = np.random.default_rng(0)
+    tosses, parameters = random.integers(0, 4, (2, 5, 7)).astype(float), random.gamma(1, 1, (2, 3, 7))
+    expected = (betaln(*(tosses[:, :, None] + parameters[:, None])) - betaln(*parameters)).sum(axis=2)
+    assert Compound(mixture.Counts(tosses, tosses)).log_likelihoods(parameters) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["multinomial", "dcm"])
+def test_planted_classes_are_recovered(kind):
+    model = fit(kind, synthetic.specialists()[0], FitOptions(classes=3))
+    solves = mixture.solved_by(model.arrays["coins"])[:, mixture.STAGES]
+    assert model.arrays["weights"] == pytest.approx([1 / 3] * 3, abs=0.02)
+    assert solves[:, solves.argmax(axis=1)] == pytest.approx(np.eye(3), abs=0.05)
+    assert len(fit(kind, synthetic.specialists()[0], FitOptions()).arrays["weights"]) >= 3
+
+
+def test_the_dcm_learns_when_another_seed_is_worth_trying():
+    """Both solvers succeed at once in half their runs: `a` by luck of the seed, `b` by the formula."""
+    random = np.random.default_rng(0)
+    lucky, fated = random.random((300, 4)) < 0.5, np.repeat(random.random((300, 1)) < 0.5, 4, axis=1)
+    data = synthetic.dataset(np.where(np.stack((lucky, fated), axis=1), 1.0, np.inf))
+
+    def second_seed(kind, solver):
+        belief = fit(kind, data, FitOptions(classes=1)).belief(NO_FEATURES)
+        return chance(failed(belief, Run(solver), 5), Run(solver, 1), 5)
+
+    assert second_seed("dcm", "a") > 0.4
+    assert second_seed("dcm", "b") < 0.05
+    assert second_seed("multinomial", "b") > 0.4
+
+
+def test_with_one_run_per_pair_the_dcm_expects_failures_to_repeat():
+    belief = fit("dcm", synthetic.dataset([[1.0], [np.inf]] * 100), FitOptions(classes=1)).belief(NO_FEATURES)
+    assert chance(failed(belief, Run("a"), 5), Run("a", 1), 5) < 0.25 * chance(belief, Run("a"), 5)
