@@ -10,6 +10,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Literal, Protocol
 
+import psutil  # noqa: F401
+
 from portfolio.cnf.dimacs import read_dimacs
 from portfolio.cnf.formula import Formula, from_clauses
 from portfolio.cnf.writing import true_literals
@@ -19,9 +21,13 @@ from portfolio.execution.live import Provisions
 from portfolio.execution.pool import load_pool
 from portfolio.scheduling.actions import Outcome, Status
 from portfolio.scheduling.policy import Settings
-from portfolio.solving import DEFAULT_MODEL, Request, SolveObserver, chosen_model, solving
+from portfolio.solving import DEFAULT_MODEL, Request, SolveObserver, belief_about, chosen_model, solving
 
 FilePath = str | os.PathLike[str]
+
+# A solver forked while another thread is halfway through an import would wait for that module for ever.
+# So everything that a solve imports on first use is imported now.
+belief_about(from_clauses([[1, 2, 3]]), DEFAULT_MODEL)
 
 
 class HasClauses(Protocol):

@@ -61,8 +61,6 @@ def chosen_model(name: str) -> Model | str:
 def solving(formula: Formula, request: Request, began: float, observer: SolveObserver) -> Iterator[Solution]:
     """The solution is there on entry. The solvers' processes are gone on exit."""
     policy = policy_for(formula, request)
-    if request.provisions.proof:
-        request.provisions.proof.prepare()
     belief = Deferred(lambda: belief_about(formula, request.model))
     with LiveRunner(formula, request.provisions, began, observer.tick) as runner:
         observer.opened(runner)

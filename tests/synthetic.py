@@ -25,9 +25,9 @@ def dataset(times, features=None, cutoff=100.0, complete=None):
     )
 
 
-def specialists(count=150, solvers=3, seed=0):
+def specialists(count=150, solvers=3, seed=0, noise=0.1):
     """Each formula falls to one solver alone, in about 5 s, and noisy features say which. Also returns which."""
     random = np.random.default_rng(seed)
     kinds = np.arange(count) % solvers
     times = np.where(np.eye(solvers)[kinds], random.lognormal(1.6, 0.2, (count, solvers)), np.inf)
-    return dataset(times, np.eye(solvers)[kinds] + random.normal(0, 0.1, (count, solvers))), kinds
+    return dataset(times, np.eye(solvers)[kinds] + random.normal(0, noise, (count, solvers))), kinds

@@ -93,6 +93,7 @@ def _fail(message: str) -> int:
 def end_by(number: int) -> NoReturn:
     """Dies of a signal, so that the caller sees the true cause."""
     signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
     signal.raise_signal(number)
     # Process 1 in a container cannot be killed by its own signal.
     os._exit(128 + number)

@@ -30,11 +30,20 @@ def answer(arguments: Namespace, began: float, interrupts: Interrupts) -> int:
     for path in filter(None, (arguments.proof, arguments.result_file, arguments.trace)):
         refuse_to_overwrite_formula(path, arguments.file)
     request = _request(arguments)
+
+    def retract() -> None:
+        """The files must never say more than the `s` line does."""
+        if not interrupts.answered:
+            _write_result(arguments.result_file, Solution())
+            if request.provisions.proof:
+                request.provisions.proof.clear()
+
+    retract()
     with ExitStack() as stack:
-        # Written first, so that it is right however the solve ends.
-        _write_result(arguments.result_file, Solution())
         trace = stack.enter_context(arguments.trace.open("w", buffering=1)) if arguments.trace else None
-        commentary = stack.enter_context(Commentary(arguments.quiet, trace))
+        commentary = Commentary(arguments.quiet, trace)
+        stack.callback(commentary.close_view)
+        interrupts.cleanups += [retract, commentary.close_view, commentary.close_runner]
         formula, warnings = read_dimacs(arguments.file, relaxed=arguments.relaxed)
         commentary.introduce(formula, warnings)
         solution = stack.enter_context(solving(formula, request, began, commentary))
@@ -42,7 +51,7 @@ def answer(arguments: Namespace, began: float, interrupts: Interrupts) -> int:
         line, exit_code, _ = _VERDICTS[solution.status]
         _write_result(arguments.result_file, solution)
         with signals_held():
-            interrupts.answered = True
+            interrupts.note_answer()
             write_out(line)
         if solution.assignment is not None and not arguments.no_witness:
             for lines in value_lines(solution.assignment):
@@ -60,7 +69,8 @@ def _request(arguments: Namespace) -> Request:
 
 
 def _write_result(path: Path | None, solution: Solution) -> None:
-    if path is None:
+    # A pipe cannot be rewritten, so it gets only a real answer.
+    if path is None or (path.is_fifo() and solution.status is None):
         return
     with path.open("wb") as file:
         file.write(_VERDICTS[solution.status][2])

@@ -6,7 +6,7 @@ import os
 import select
 import signal
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Self, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from portfolio import __version__
 from portfolio.cnf.formula import Formula
@@ -46,11 +46,14 @@ class Commentary(SolveObserver):
         self._wants_view = not quiet and os.isatty(2)
         self._view: LiveView | None = None
         self._prospects: list[Action] = []
+        self._runner: LiveRunner | None = None
+        self._policy: Policy | None = None
 
-    def __enter__(self) -> Self:
-        return self
+    def close_runner(self) -> None:
+        if self._runner:
+            self._runner.close()
 
-    def __exit__(self, *_: object) -> None:
+    def close_view(self) -> None:
         self._wants_view = False
         if self._view:
             self._view.close()
@@ -76,10 +79,10 @@ class Commentary(SolveObserver):
 
     def opened(self, runner: LiveRunner) -> None:
         self._runner = runner
-        signal.signal(signal.SIGTSTP, self._stop_with_children)
+        signal.signal(signal.SIGTSTP, lambda *_: self._stop_with_children(runner))
 
-    def _stop_with_children(self, *_: object) -> None:
-        with self._runner.suspended(), self._view.hidden() if self._view else nullcontext():
+    def _stop_with_children(self, runner: LiveRunner) -> None:
+        with runner.suspended(), self._view.hidden() if self._view else nullcontext():
             signal.raise_signal(signal.SIGSTOP)
 
     def started(self, action: Action, now: float, belief: Belief, policy: Policy) -> None:
@@ -107,21 +110,18 @@ class Commentary(SolveObserver):
         listener.register(1, 0)
         if any(events & select.POLLERR for _, events in listener.poll(0)):
             raise BrokenPipeError
-        if self._wants_view:
+        if self._wants_view and self._runner and self._policy:
             from portfolio.cli.view import LiveView
 
             self._view = self._view or LiveView()
             self._view.show(self._runner.now(), self._runner.running, self._policy.ledger, self._prospects)
 
     def conclude(self, outcome: Outcome | None) -> None:
-        self.__exit__()
+        self.close_view()
         if outcome is None:
-            self._say("no answer: " + ("every solver has stopped" if not self._has_solvers else "the time is up"))
+            exhausted = self._policy and not self._policy.ledger.contenders
+            self._say("no answer: " + ("every solver has stopped" if exhausted else "the time is up"))
         elif outcome.status is Status.SAT:
             self._say(f"winner: {outcome.action.run.solver}, whose assignment was checked against the formula")
         else:
             self._say(f"winner: {outcome.action.run.solver}, on whose word the answer rests")
-
-    @property
-    def _has_solvers(self) -> bool:
-        return not hasattr(self, "_policy") or bool(self._policy.ledger.contenders)

@@ -1,41 +1,52 @@
-"""Turns the signals that end a solve, and its time limit, into one exception."""
+"""Ends a solve at once on SIGINT, SIGTERM or its time limit.
+
+The handler finishes the job itself. An exception would not do: raised inside an import or a finaliser, it can be
+swallowed or turned into another.
+"""
 
 from __future__ import annotations
 
+import os
 import signal
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
+from portfolio.cli import end_by
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
 # The scheduler ends a solve on time by itself. The alarm is for reading and other steps that it does not control.
 _ALARM_DELAY = 0.03
 _LONGEST_ALARM = 1e8
 
 
-class Interrupted(BaseException):
-    def __init__(self, number: int | None) -> None:
-        # None for the time limit.
-        self.number = number
-
-
 class Interrupts:
-    def __init__(self) -> None:
-        # Set once the `s` line is certain. From then on the time limit no longer applies.
+    def __init__(self, deadline: float | None) -> None:
+        # Whether the `s` line is out.
         self.answered = False
-        self._armed = False
-
-    def arm(self, deadline: float | None) -> None:
-        self._armed = True
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
-            signal.signal(number, self._handle)
+        # What to do first, last entry first. Each must be safe to call twice.
+        self.cleanups: list[Callable[[], None]] = []
+        for number in _ENDINGS:
+            signal.signal(number, self._end)
         if deadline is not None:
-            signal.setitimer(
-                signal.ITIMER_REAL, min(max(0.0, deadline - time.monotonic()) + _ALARM_DELAY, _LONGEST_ALARM)
-            )
+            left = max(0.0, deadline - time.monotonic())
+            signal.setitimer(signal.ITIMER_REAL, min(left + _ALARM_DELAY, _LONGEST_ALARM))
 
-    def disarm(self) -> None:
-        self._armed = False
+    def note_answer(self) -> None:
+        """An answer that was found in time is printed whole."""
+        self.answered = True
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
 
-    def _handle(self, number: int, _: object) -> None:
-        if self._armed and not (self.answered and number == signal.SIGALRM):
-            # A second signal must not break into the clean-up after the first.
-            self.disarm()
-            raise Interrupted(None if number == signal.SIGALRM else number)
+    def _end(self, number: int, _: object) -> None:
+        for ending in _ENDINGS:
+            signal.signal(ending, lambda *_: None)
+        try:
+            for cleanup in reversed(self.cleanups):
+                cleanup()
+        finally:
+            if not self.answered:
+                with suppress(OSError):
+                    os.write(1, b"s UNKNOWN\n")
+            if number != signal.SIGALRM:
+                end_by(number)
+            os._exit(0)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from portfolio import __version__
-from portfolio.cli import end_by, options
-from portfolio.cli.interrupts import Interrupted, Interrupts
+from portfolio.cli import options
+from portfolio.cli.interrupts import Interrupts
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,18 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     # Start-up is all CPU time. The kernel's start time would not do: it may be that of a shell which exec'd us.
     began = time.monotonic() - min(time.process_time(), 0.5)
-    interrupts = Interrupts()
-    try:
-        try:
-            interrupts.arm(arguments.time and began + arguments.time)
-            from portfolio.cli.answering import answer
+    interrupts = Interrupts(arguments.time and began + arguments.time)
+    from portfolio.cli.answering import answer
 
-            return answer(arguments, began, interrupts)
-        finally:
-            interrupts.disarm()
-    except Interrupted as interruption:
-        if not interrupts.answered:
-            os.write(1, b"s UNKNOWN\n")
-        if interruption.number:
-            end_by(interruption.number)
-        return 0
+    return answer(arguments, began, interrupts)

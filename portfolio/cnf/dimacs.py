@@ -23,6 +23,7 @@ _COMMENT = re.compile(rb"[cC](?:(?<![^\n].)|(?<!\S.)(?!\w))[^\n]*")
 _HEADER = re.compile(rb"p\s+cnf\s+([0-9]{1,18})\s+([0-9]{1,18})\s*", re.IGNORECASE)
 # SATLIB's files end in `%` and `0`, and DOS editors' in Ctrl-Z.
 _END_MARKS = (b"%", b"\x1a")
+_NOT_TRAILER = re.compile(rb"[^\s0%\x1a]")
 _OTHER_FORMATS = {
     "a": "quantifiers (QDIMACS) are not supported",
     "e": "quantifiers (QDIMACS) are not supported",
@@ -92,6 +93,7 @@ class _Reader:
         self.literals = array("i")
         self.variables = 0
         self.line = 1
+        self.trailer_lines = 0
         self.last_clause_line = 1
         self.empty_clause_line: int | None = None
         self.warnings: list[str] = []
@@ -109,12 +111,12 @@ class _Reader:
         marks = [offset for mark in _END_MARKS if (offset := text.find(mark)) >= 0]
         end = 0 if self.ended else min(marks, default=len(text))
         self.take_clauses(text[:end])
-        if end < len(text):
+        if trailer := text[end:]:
             self.ended = True
-            if stray := re.compile(rb"[^\s0%\x1a]").search(text, end):
-                raise self.error(
-                    self.line_at(text, stray.start()), "text after the end mark '%'; comments start with 'c'"
-                )
+            if stray := _NOT_TRAILER.search(trailer):
+                cause = "text after the end mark '%'; comments start with 'c'"
+                raise self.error(self.trailer_lines + self.line_at(trailer, stray.start()), cause)
+            self.trailer_lines += trailer.count(b"\n")
 
     def take_header(self, text: bytes) -> bytes:
         self.line = self.last_clause_line = self.line_at(text, len(text) - len(text.lstrip()))

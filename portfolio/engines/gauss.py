@@ -17,6 +17,8 @@ _MOST_BITS = 4 * 10**9
 
 def solve(task: Task) -> Answer:
     formula = normalised(task.formula)
+    if not formula.lengths.all():
+        return False
     equations = list(_equations(formula))
     task.loaded()
     if len(equations) * formula.variables > _MOST_BITS:

@@ -58,7 +58,11 @@ class LiveRunner:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         with signals_held(), self._stack:
+            self._since.clear()
             for process in self._processes.values():
                 process.ask_to_end()
             for run in list(self._processes):
@@ -137,7 +141,7 @@ class LiveRunner:
         if status is Status.TIMEOUT:
             self._latest[run] = Action(run, self._outcomes[-1].elapsed, 0.0)
         elif not status.solved:
-            # A winner is left to `__exit__`, so that its answer need not wait for its memory to be freed.
+            # A winner is left to `close`, so that its answer need not wait for its memory to be freed.
             self._discard(run)
 
     def _discard(self, run: Run) -> None:

@@ -17,8 +17,8 @@ class ProofTarget(NamedTuple):
     path: Path
     binary: bool = True
 
-    def prepare(self) -> None:
-        """Fails before any work is done, and clears an old proof so that it cannot pass for this formula's."""
+    def clear(self) -> None:
+        """An old proof, or half a new one, must not pass for this formula's."""
         if not self._is_stream:
             try:
                 self.path.write_bytes(b"")
@@ -45,12 +45,9 @@ class ProofTarget(NamedTuple):
             draft.seek(0)
             with self.path.open("wb") as file:
                 shutil.copyfileobj(draft, file)
-        except BaseException as error:
-            if self.path.is_file():
-                os.truncate(self.path, 0)
-            if isinstance(error, OSError):
-                raise self.failure(error.strerror) from None
-            raise
+        except OSError as error:
+            self.clear()
+            raise self.failure(error.strerror) from None
 
     def failure(self, cause: object) -> PortfolioError:
         return PortfolioError(f"{self.path}: cannot write the proof: {cause}")

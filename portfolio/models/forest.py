@@ -25,20 +25,17 @@ def squashed(features: Floats) -> NDArray[np.float32]:
     return values
 
 
-def fit_forest(features: Floats, targets: list[Floats], seed: int) -> dict[str, NDArray[Any]]:
-    """One forest for each [formula, output] target, as one table of nodes. A leaf leads to itself."""
+def regressor(seed: int) -> Any:
     from sklearn.ensemble import ExtraTreesRegressor
 
-    inputs = squashed(_with_constant(features))
-    trees = [
-        estimator.tree_
-        for target in targets
-        for estimator in ExtraTreesRegressor(
-            _TREES, min_samples_leaf=_LEAF_SIZE, max_features=_FEATURE_SHARE, random_state=seed
-        )
-        .fit(inputs, target.squeeze(axis=1) if target.shape[1] == 1 else target)
-        .estimators_
-    ]
+    return ExtraTreesRegressor(_TREES, min_samples_leaf=_LEAF_SIZE, max_features=_FEATURE_SHARE, random_state=seed)
+
+
+def fit_forest(features: Floats, targets: list[Floats], seed: int) -> dict[str, NDArray[Any]]:
+    """One forest for each [formula, output] target, as one table of nodes. A leaf leads to itself."""
+    inputs = tree_inputs(features)
+    forests = [regressor(seed).fit(inputs, target if target.shape[1] > 1 else target[:, 0]) for target in targets]
+    trees = [estimator.tree_ for forest in forests for estimator in forest.estimators_]
     # Trees are built depth first, so a node's left child is the next node.
     return {
         "tree_sizes": np.array([tree.node_count for tree in trees], np.int32),
@@ -53,14 +50,14 @@ def fit_forest(features: Floats, targets: list[Floats], seed: int) -> dict[str, 
     }
 
 
-def _with_constant(features: Floats) -> Floats:
-    """So that there is a column even where there are no features."""
-    return np.concatenate((features, np.zeros((*features.shape[:-1], 1))), axis=-1)
+def tree_inputs(features: Floats) -> NDArray[np.float32]:
+    """With a constant column, so that there is one even where there are no features."""
+    return squashed(np.concatenate((features, np.zeros((*features.shape[:-1], 1))), axis=-1))
 
 
 def likeness(forest: Arrays, features: Floats) -> Floats:
     """[training formula]: its share of the leaves that `features` falls in. Sums to 1."""
-    inputs = squashed(_with_constant(features))
+    inputs = tree_inputs(features)
     nodes = roots = np.cumsum(forest["tree_sizes"]) - forest["tree_sizes"]
     while (right := forest["right_offset"][nodes]).any():
         nodes = nodes + np.where(inputs[forest["split_feature"][nodes]] <= forest["split_threshold"][nodes], 1, right)

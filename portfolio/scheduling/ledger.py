@@ -48,7 +48,7 @@ class Ledger:
             contender = self.contenders.pop(run.solver, None)
             if contender and contender.complete and outcome.status is Status.EVICTED:
                 self._evicted[run.solver] = contender
-        else:
+        elif run.solver in self.contenders:
             # Its other runs go on, but a further one would end the same way.
             self.contenders[run.solver] = self.contenders[run.solver]._replace(seeded=False)
         if self._evicted and not any(contender.complete for contender in self.contenders.values()):

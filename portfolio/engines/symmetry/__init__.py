@@ -25,7 +25,7 @@ def solve(task: Task) -> Answer:
     task.loaded()
     random = np.random.default_rng(task.seed)
     generators = find_symmetries(simplified.formula, _USEFUL_SHARE)
-    if not generators:
+    if not generators and simplified.formula.clauses and not simplified.refuted:
         return None
     while generators and fix_representatives(simplified, generators, random):
         generators = find_symmetries(simplified.formula)
