@@ -93,7 +93,10 @@ def test_the_input_itself_is_never_overwritten():
 
 
 @pytest.mark.parametrize("name", ["kissat", "cadical"])
-def test_a_failed_write_is_an_error(name):
+def test_a_failed_write_is_an_error(name, monkeypatch):
+    # Under the limit below, Python would leave its own cache files cut short.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
     def small_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
 

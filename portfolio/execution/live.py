@@ -125,6 +125,8 @@ class LiveRunner:
         self.assignment = report.assignment
         if proof and status is Status.PROOF_LOST:
             raise proof.failure(report.detail)
+        if proof and status is Status.FAILED and run in self._drafts:
+            proof.check_room(self._drafts[run])
         if proof and status is Status.UNSAT:
             if run in self._drafts:
                 proof.publish(self._drafts[run])

@@ -10,7 +10,8 @@ from typing import IO, NamedTuple
 
 from portfolio.errors import PortfolioError
 
-_PROBE_BYTES = 1 << 16
+# Beyond the file's last block, which may still have room on a full disk.
+_PROBE_DISTANCE = 1 << 16
 
 
 class ProofTarget(NamedTuple):
@@ -36,12 +37,18 @@ class ProofTarget(NamedTuple):
         except OSError as error:
             raise self.failure(error.strerror) from None
 
-    def publish(self, draft: IO[bytes]) -> None:
+    def check_room(self, draft: IO[bytes]) -> None:
+        """On a full disk some solvers abort, and others answer with half a proof. Either way, no more fits."""
+        size = draft.seek(0, os.SEEK_END)
         try:
-            # An external solver may not notice a full disk, and cut its proof short. Then no more can be added.
-            size = draft.seek(0, os.SEEK_END)
-            draft.write(bytes(_PROBE_BYTES))
+            os.pwrite(draft.fileno(), b"0", size + _PROBE_DISTANCE)
             draft.truncate(size)
+        except OSError as error:
+            raise self.failure(error.strerror) from None
+
+    def publish(self, draft: IO[bytes]) -> None:
+        self.check_room(draft)
+        try:
             draft.seek(0)
             with self.path.open("wb") as file:
                 shutil.copyfileobj(draft, file)
