@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,13 +41,13 @@ def asf_pairwise(training: Dataset, most_solvers: int) -> Selector:
     while len(chosen) < min(most_solvers, costs.shape[1]):
         with_each = np.minimum(costs, costs[:, chosen].min(axis=1, initial=np.inf, keepdims=True)).mean(axis=0)
         chosen.append(next(int(column) for column in np.argsort(with_each) if column not in chosen))
-    selector = PairwiseClassifier(budget=training.cutoff, estimator=RandomForestClassifier(random_state=0))
+    selector: Any = PairwiseClassifier(budget=training.cutoff, estimator=RandomForestClassifier(random_state=0))
     selector.fit(_frame(training.features), pd.DataFrame(costs[:, chosen], columns=list(map(str, chosen))))
     return lambda features: np.array([int(schedule[0][0]) for schedule in selector.predict(_frame(features)).values()])
 
 
 def _imputed(features: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(features, nan=-512).clip(-1e30, 1e30)
+    return np.asarray(np.nan_to_num(features, nan=-512).clip(-1e30, 1e30))
 
 
 def _frame(features: np.ndarray) -> pd.DataFrame:

@@ -78,7 +78,7 @@ def large(folder: Path, kissat: str, gigabyte: bool) -> Iterator[Row]:
 
 def features(folder: Path) -> Iterator[Row]:
     path = write(folder / "million.cnf", uniform(300_000, 1_000_000, seed=2))
-    gbdc = [sys.executable, "-c", "import gbdc, sys; gbdc.extract_base_features(sys.argv[1])", path]
+    gbdc: Command = [sys.executable, "-c", "import gbdc, sys; gbdc.extract_base_features(sys.argv[1])", path]
     yield (
         "portfolio features, a million clauses (s)",
         seconds([PORTFOLIO, "features", path], 3),

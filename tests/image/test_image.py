@@ -1,6 +1,7 @@
 """Builds the Dockerfile and uses the image. Run with `pytest tests/image`.
 
-CONTAINER names the program to use in place of `docker`. It needs only `build TAG CONTEXT` and `run`.
+CONTAINER names the program to use in place of `docker`. It needs only `build TAG CONTEXT`, and a `run` that gives
+no network.
 """
 
 import os
@@ -17,10 +18,11 @@ from tests.helpers import POOL, ROOT, answer_lines, dimacs, hard, pigeonhole, ra
 from tests.test_proofs import CERTIFIERS
 
 ENGINE = shutil.which(os.environ.get("CONTAINER", "docker"))
+IS_DOCKER = Path(ENGINE).name in ("docker", "podman")
 
 
 def build(tag, context, *options):
-    tagging = ["-t"] if Path(ENGINE).name in ("docker", "podman") else []
+    tagging = ["-t"] if IS_DOCKER else []
     subprocess.run([ENGINE, "build", *tagging, tag, context, *options], check=True)
     return tag
 
@@ -37,7 +39,8 @@ def clients(image):
 
 def command(*words):
     Path().chmod(0o777)
-    return [ENGINE, "run", "--rm", "--network", "none", "-v", f"{Path.cwd()}:/data", *words]
+    offline = ["--network", "none"] if IS_DOCKER else []
+    return [ENGINE, "run", "--rm", *offline, "-v", f"{Path.cwd()}:/data", *words]
 
 
 def contained(*words, **keywords):
