@@ -123,4 +123,4 @@ def test_cbmc_agrees_with_its_own_solver(clients, claim, verdict):
     own, ours = output.split("=====")
     assert f"VERIFICATION {verdict}" in own
     assert f"VERIFICATION {verdict}" in ours
-    assert "External SAT solver" in ours
+    assert f"Solver returned code: {20 if verdict == 'SUCCESSFUL' else 10}" in ours
