@@ -1,4 +1,9 @@
-"""Writes the generated part of the shipped model's training set: structure in disguise, and very large formulas."""
+"""Writes a set of generated formulas.
+
+training   the generated part of the shipped model's training set: structure in disguise, and very large formulas
+disguised  shuffled CNFgen formulas to measure on, none of them in `training`
+workload   one user's bounded model checking: 30 formulas in train/ and 30 in new/
+"""
 
 from __future__ import annotations
 
@@ -32,6 +37,34 @@ CNFGEN = {
         "randkcnf 4 2000 18600",
         "randkcnf 5 800 15600",
         "randkcnf 7 150 11700",
+    ],
+}
+DISGUISED = {
+    "named": [
+        "php 30 29",
+        "parity 29",
+        "tseitin randomodd gnd 120 4",
+        "cliquecoloring 15 8 7",
+        "ram 4 4 18",
+        "kcolor 13 gnp 70 .3 plantclique 14",
+        "randkcnf 3 8000 32800",
+    ],
+    "twins": [
+        "php 29 29",
+        "parity 30",
+        "tseitin zero gnd 120 4",
+        "cliquecoloring 15 8 8",
+        "ram 4 4 17",
+        "kcolor 14 gnp 70 .3 plantclique 14",
+    ],
+    "others": [
+        "php 33 32",
+        "parity 33",
+        "tseitin randomodd gnd 110 5",
+        "cliquecoloring 16 9 8",
+        "ram 4 4 20",
+        "kcolor 14 gnp 80 .3 plantclique 15",
+        "randkcnf 3 10000 41000",
     ],
 }
 
@@ -73,24 +106,42 @@ def write(path: Path, formula: Formula | circuits.Clauses) -> Path:
     return path
 
 
-def write_cnfgen(path: Path, arguments: str, seed: int = 7) -> Path:
+def write_cnfgen(path: Path, arguments: str, seed: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         command = [str(Path(sys.executable).with_name("cnfgen")), "-q", "--seed", str(seed), *arguments.split()]
         subprocess.run([*command, "-T", "shuffle"], stdout=file, check=True)
-    return path
+
+
+def write_families(folder: Path, families: dict[str, list[str]], seed: int) -> None:
+    for family, recipes in families.items():
+        for recipe in recipes:
+            write_cnfgen(folder / family / f"{recipe.replace(' ', '_')}.cnf", recipe, seed)
+
+
+def training(folder: Path) -> None:
+    write_families(folder, CNFGEN, seed=7)
+    for name, make in OWN.items():
+        write(folder / f"{name}.cnf", make())
+
+
+def disguised(folder: Path) -> None:
+    write_families(folder, DISGUISED, seed=11)
+
+
+def workload(folder: Path) -> None:
+    for seed in range(60):
+        formula = circuits.accumulator_reachability(22, 18 + seed % 3, seed)
+        write(folder / ("train" if seed < 30 else "new") / f"{seed}.cnf", formula)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    sets = {make.__name__: make for make in (training, disguised, workload)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("set", choices=sets)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    for family, recipes in CNFGEN.items():
-        for recipe in recipes:
-            if not (path := folder / family / f"{recipe.replace(' ', '_')}.cnf").exists():
-                write_cnfgen(path, recipe)
-    for name, make in OWN.items():
-        write(folder / f"{name}.cnf", make())
+    arguments = parser.parse_args()
+    sets[arguments.set](arguments.folder)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ from portfolio.evaluation.metrics import par
 from portfolio.runs.collecting import find_formulas
 
 Results = dict[Path, dict[str, Finish]]
+_RIVALS = {"none": "equal shares", "latent": "shipped model"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("-j", "--jobs", type=int, default=1, help="cores for each side")
     parser.add_argument("--manifest", type=Path, help="a TSV file with columns path (from its own folder) and category")
     parser.add_argument("--model", default="latent")
-    parser.add_argument("--equal-shares", action="store_true", help="also race the same pool without a model")
+    parser.add_argument("--against", metavar="MODEL", help="also race this model; `none` is equal shares")
     parser.add_argument("--log", type=Path, help="append each result here as a JSON line, and resume from it")
     parser.add_argument("--cactus", type=Path, help="write a cactus plot here, as SVG")
     return parser.parse_args()
@@ -48,7 +49,7 @@ def race(arguments: argparse.Namespace) -> Results:
     sides = {
         "kissat": [[arguments.kissat, "-q", f"--seed={seed}"] for seed in range(arguments.jobs)],
         "portfolio": [[*ours, arguments.model]],
-        **({"equal shares": [[*ours, "none"]]} if arguments.equal_shares else {}),
+        **({_RIVALS.get(rival, rival): [[*ours, rival]]} if (rival := arguments.against) else {}),
     }
     cores, lanes = sorted(os.sched_getaffinity(0)), queue.SimpleQueue[list[int]]()
     for first in range(0, len(cores) - arguments.jobs + 1, arguments.jobs):

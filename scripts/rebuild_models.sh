@@ -8,7 +8,7 @@ runs=$root/portfolio/data/runs
 if [ $# -gt 0 ]; then
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
-  python3 "$root/scripts/generate_formulas.py" "$scratch/generated"
+  python3 "$root/scripts/generate_formulas.py" training "$scratch/generated"
   set -- "$1" "$scratch/generated" --out "$runs" -j auto
   portfolio collect "$@" --time 10 --only kissat
   portfolio collect "$@" --time 4 --only symmetry

@@ -94,7 +94,9 @@ class Collector:
         # formula -> answer -> a solver that gave it
         self._answers: dict[str, dict[Status, str]] = defaultdict(dict)
         for run in table.read(RunRecord):
-            self._remember(run)
+            self._note_answer(run)
+            if run.settles(plan.limit):
+                self._settled.add((run.formula, run.setup, run.seed))
 
     def collect(self, sources: Sequence[Source], pool: Pool, workers: Workers) -> None:
         turns = [
@@ -123,6 +125,7 @@ class Collector:
             yield solver, setup.setup
 
     def _jobs(self, sources: Sequence[Source], turns: list[tuple[Solver, str, int]]) -> Iterator[Job]:
+        visited = set[str]()
         for source in sources:
             try:
                 formula = read_dimacs(source.path, relaxed=self._plan.relaxed).formula
@@ -131,12 +134,15 @@ class Collector:
                 self._progress.skipped(len(turns))
                 continue
             content_hash = self._describe(formula, source.name)
+            if content_hash in visited:
+                self._progress.skipped(len(turns))
+                continue
+            visited.add(content_hash)
             for solver, setup, seed in turns:
                 futile = not solver.complete and self._answers[content_hash].keys() == {Status.UNSAT}
                 if futile or (content_hash, setup, seed) in self._settled:
                     self._progress.skipped(1)
                     continue
-                self._settled.add((content_hash, setup, seed))
                 bare = Formula(formula.variables, formula.literals)
                 yield Job(bare, content_hash, solver, setup, seed, self._plan.limit, self._plan.memory)
 
@@ -162,15 +168,13 @@ class Collector:
             run, machine = future.result()
             self._list(machine)
             self._table.append(run)
-            self._remember(run)
+            self._note_answer(run)
             self._progress.measured()
             if run.outcome is Status.FAILED:
                 self._progress.warn(f"{self._solver_of[run.setup]} failed on {self._names[run.formula]}: {run.detail}")
         return pending
 
-    def _remember(self, run: RunRecord) -> None:
-        if run.settles(self._plan.limit):
-            self._settled.add((run.formula, run.setup, run.seed))
+    def _note_answer(self, run: RunRecord) -> None:
         answers = self._answers[run.formula]
         if run.outcome.solved and run.outcome not in answers:
             answers[run.outcome] = self._solver_of.get(run.setup, run.setup)

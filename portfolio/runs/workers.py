@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
 from portfolio.errors import PortfolioError
@@ -45,8 +47,10 @@ def dask_workers(address: str) -> Iterator[Workers]:
         raise PortfolioError(f"{address}: no Dask scheduler answers there: {error}") from None
     with client:
         executor = client.get_executor(pure=False, retries=2)  # type: ignore[no-untyped-call]
-        yield Workers(
-            executor,
-            lambda job: executor.submit(measure, job),
-            lambda: 2 * max(1, sum(client.nthreads().values())),  # type: ignore[no-untyped-call]
-        )
+
+        @lru_cache(maxsize=1)
+        def capacity(second: int) -> int:
+            """Workers come and go, but asking for each job would double the traffic."""
+            return 2 * max(1, sum(client.nthreads().values()))  # type: ignore[no-untyped-call]
+
+        yield Workers(executor, lambda job: executor.submit(measure, job), lambda: capacity(int(time.monotonic())))
