@@ -1,4 +1,4 @@
-"""Replays a run table with whole folders left out: against Kissat, against equal shares, and without each solver."""
+"""Cross-validates a run table by replay: against Kissat, against equal shares, and without each solver."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from portfolio.scheduling.belief import Belief, Ignorance
 from portfolio.scheduling.policy import Settings
 
 
-def unseen_beliefs(dataset: Dataset) -> list[Belief]:
-    folds = assign_folds(dataset, by_folder=True)
+def unseen_beliefs(dataset: Dataset, by_folder: bool) -> list[Belief]:
+    folds = assign_folds(dataset, by_folder)
     models = {fold: fit("latent", dataset.subset(folds != fold), FitOptions()) for fold in np.unique(folds)}
     return [models[fold].belief(features) for fold, features in zip(folds, dataset.features, strict=True)]
 
@@ -51,10 +51,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path, nargs="?", default=Path("shipped"))
     parser.add_argument("--manifest", type=Path, help="a TSV file with columns path and category")
-    parser.add_argument("--start-up", type=float, default=0.13, help="seconds charged to every portfolio solve")
+    parser.add_argument("--start-up", type=float, default=0.1, help="seconds charged to every portfolio solve")
+    parser.add_argument("--by-formula", action="store_true", help="leave out single formulas, not whole folders")
     arguments = parser.parse_args()
     dataset = dataset_of([table_at(arguments.runs)])
-    limit, beliefs = dataset.cutoff, unseen_beliefs(dataset)
+    limit, beliefs = dataset.cutoff, unseen_beliefs(dataset, not arguments.by_formula)
     ours, runs = replayed(dataset, beliefs, arguments.start_up), dataset.penalised(np.inf)
     sides = {
         "portfolio": ours,

@@ -90,7 +90,7 @@ def test_an_unknown_option_is_reported(name):
     assert "nonsense" in report.detail
 
 
-@pytest.mark.parametrize("name", ["probsat", "ddfw", "paws", "kissat-walk"])
+@pytest.mark.parametrize("name", ["probsat", "ddfw", "paws"])
 @pytest.mark.parametrize(("length", "variables", "clauses"), [(3, 400, 1560), (5, 100, 1700), (7, 50, 3200)])
 def test_local_search_solves_random_formulas(name, length, variables, clauses):
     assert run_solver(name, random_clauses(variables, clauses, length=length)).status is Status.SAT

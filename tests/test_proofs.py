@@ -58,7 +58,7 @@ def test_only_a_certifier_may_answer_unsat():
 
 def test_others_may_still_find_an_assignment_and_an_old_proof_is_cleared():
     Path("proof").write_text("1 2 0\n0\n")
-    result = run("solve", write("f.cnf", random_clauses(3000, 12000)), "proof", "--only", "kissat-unsat,probsat")
+    result = run("solve", write("f.cnf", random_clauses(3000, 12000)), "proof", "--only", "cadical,probsat")
     assert "winner: probsat" in result.stdout
     assert Path("proof").read_bytes() == b""
 

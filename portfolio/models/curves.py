@@ -30,10 +30,14 @@ def grid_for(cutoff: float) -> Grid:
     return Grid(cutoff / 2000, _STEP, 47)
 
 
+def _log_grid(cutoff: float) -> NDArray[np.float32]:
+    grid = grid_for(cutoff)
+    return np.asarray(grid.log_times[0] + _STEP * np.arange(-_MARGIN, grid.size + _MARGIN), np.float32)
+
+
 def solved_curves(dataset: Dataset) -> NDArray[np.float16]:
     """[formula, solver, time], on the grid with a margin on both sides for shifting."""
-    grid = grid_for(dataset.cutoff)
-    log_grid = (grid.log_times[0] + _STEP * np.arange(-_MARGIN, grid.size + _MARGIN)).astype(np.float32)
+    grid, log_grid = grid_for(dataset.cutoff), _log_grid(dataset.cutoff)
     log_times = np.log(np.maximum(dataset.times, grid.start)).astype(np.float32)
     rates = _tail_rates(dataset, log_times[:, :, 0])[:, None].astype(np.float32)
     total = np.zeros((*dataset.measured.shape, len(log_grid)), np.float32)
@@ -75,6 +79,14 @@ def _fill_gaps(curves: Floats, dataset: Dataset) -> None:
         distances = nan_euclidean_distances(profile[gaps], profile[donors])
         nearest = np.argsort(distances, axis=1, kind="stable")[:, :_DONORS]
         curves[gaps, solver] = curves[donors[nearest], solver].mean(axis=1)
+
+
+def lone_curves(cutoff: float, earliest: Floats, latest: Floats) -> Floats:
+    """[solver, solver, time]: for each solver, a formula that it alone solves, at any scale between its two times."""
+    start, end = np.log(np.maximum(earliest, grid_for(cutoff).start)), np.log(np.maximum(latest, 1e-9))
+    ramps = np.clip((_log_grid(cutoff) - start[:, None]) / np.maximum(end - start, 1)[:, None], 0, 1)
+    curves: Floats = np.eye(len(ramps), dtype=np.float16)[:, :, None] * ramps.astype(np.float16)
+    return curves
 
 
 def shifted_belief(scope: Scope, near: Floats, near_weights: Floats, far: Floats, far_weights: Floats) -> ClassBelief:

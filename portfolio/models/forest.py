@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from portfolio.models import Arrays
 from portfolio.scheduling.belief import Floats
 
-_TREES = 100
+_TREES = 80
 _LEAF_SIZE = 2
 _FEATURE_SHARE = 0.33
 # Below every real value, so that a split can set the missing ones apart.

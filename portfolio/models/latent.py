@@ -9,34 +9,38 @@ import numpy as np
 from portfolio.models import Arrays, FitOptions, Model
 from portfolio.models.curves import shifted_belief, solved_curves
 from portfolio.models.forest import fit_forest, likeness
+from portfolio.models.surprises import fit_surprises, surprise_classes
 from portfolio.scheduling.belief import Belief, Floats, Scope
 
 if TYPE_CHECKING:
     from portfolio.runs.dataset import Dataset
 
-_NEAR = 64
-# The weight kept on formulas at large, which is what gives each specialist a brief try on something new.
-_FAR_WEIGHT = 0.05
-# Formulas at large are sampled down to this many curves.
-_FAR_CURVES = 6000
+_NEAR = 96
 
 
 def fit(dataset: Dataset, options: FitOptions) -> Arrays:
-    curves = solved_curves(dataset)
+    # A formula that nobody solves says nothing of what to run, and would crowd out neighbours that do.
+    solvable = np.flatnonzero(dataset.solved.any(axis=(1, 2)) | ~dataset.solved.any())
+    curves, dataset = solved_curves(dataset)[solvable], dataset.subset(solvable)
+    forest = fit_forest(dataset.features, _targets(dataset), options.seed)
+    return {"curves": curves, "names": dataset.names, **forest, **fit_surprises(dataset)}
+
+
+def _targets(dataset: Dataset) -> list[Floats]:
+    """[formula, solver], three ways: log cost, its difference from the formula's mean, and roughly solved or not."""
     cost = np.log(dataset.penalised(10) + dataset.cutoff / 1000)
     # A solver that was not run tells nothing, so it is given the formula's mean.
     mean = np.mean(cost, axis=1, where=dataset.measured, keepdims=True)
     cost = np.where(dataset.measured, cost, mean)
-    return {"curves": curves, "names": dataset.names, **fit_forest(dataset.features, [cost, cost - mean], options.seed)}
+    return [cost, cost - mean, np.tanh((cost - np.log(dataset.cutoff / 2)) / 2)]
 
 
 def belief(model: Model, features: Floats) -> Belief:
-    curves, weights = model.arrays["curves"], likeness(model.arrays, features)
+    weights = likeness(model.arrays, features)
     near = np.argsort(-weights, kind="stable")[:_NEAR]
-    far = curves[:: 1 + len(curves) * len(model.solvers) // _FAR_CURVES]
-    near_weights = (1 - _FAR_WEIGHT) * weights[near] / weights[near].sum()
-    far_weights = np.full(len(far), _FAR_WEIGHT / len(far))
-    return shifted_belief(Scope(model.solvers, model.cutoff), curves[near], near_weights, far, far_weights)
+    weights = weights[near] / weights[near].sum()
+    surprises = surprise_classes(model, features, near, weights)
+    return shifted_belief(Scope(model.solvers, model.cutoff), model.arrays["curves"][near], weights, *surprises)
 
 
 def resemblances(model: Model, features: Floats, count: int) -> list[tuple[str, float]]:

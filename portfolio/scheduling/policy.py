@@ -13,12 +13,10 @@ from portfolio.scheduling.actions import Action, Outcome, Run, Status
 from portfolio.scheduling.belief import Belief, Floats
 from portfolio.scheduling.ledger import Contender, Ledger
 
-# Durations on offer, as shares of the horizon.
-_DURATIONS = np.geomspace(1 / 200, 1, 12)
-# The default discount leaves exp(-_IMPATIENCE) of the worth of an action as long as the horizon.
-_IMPATIENCE = 3.0
-# Specialists win within a second or two, or not at all, so live solves start out impatient.
-_FIRST_HORIZON = 2.0
+# Durations on offer, as steps in log time from a run's shortest to its longest.
+_STEPS = np.linspace(0, 1, 12)
+# A resumed run gets at least this share of what it has had, so that a long solve has few actions.
+_LEAST_GROWTH = 0.25
 # Past the training cutoff, the leader's share of all time is kept above this.
 LEADER_SHARE = 0.85
 _NO_CHANCE = 1e-7
@@ -28,22 +26,22 @@ class Settings(NamedTuple):
     limit: float = math.inf
     jobs: int = 1
     soft: bool = False
-    # Gamma, per second. By default it follows the horizon.
+    # Gamma, per second. By default it is chosen for each action, by `haste`.
     discount: float | None = None
     seed: int = 0
     # Runs before the belief is first asked.
     opening: Action | None = None
     # No shorter action is worth its overhead.
     shortest: float = 0.02
-    # The horizon starts here and doubles with the time spent, up to the limit.
-    first_horizon: float = math.inf
+    # From 0, where only solving within the limit counts, to 1, where only the time to an answer does.
+    haste: float = 0.2
 
 
 def sized(settings: Settings, contenders: Sequence[Contender], literals: int) -> Settings:
     """Fits the settings to real solvers on a formula of this size, which each of them must first load."""
     opener = next((contender for contender in contenders if contender.complete), contenders[0])
     opening = Action(Run(opener.name), 0.0, 0.06 + 1e-6 * literals)
-    return settings._replace(opening=opening, shortest=0.02 + 0.25e-6 * literals, first_horizon=_FIRST_HORIZON)
+    return settings._replace(opening=opening, shortest=0.02 + 0.25e-6 * literals, haste=1.0)
 
 
 class Policy:
@@ -81,7 +79,7 @@ class Policy:
             # Another core is of use only if what is under way fails.
             belief = belief.given(Outcome(action, Status.TIMEOUT, action.duration))
         known = [run for run in runs if run.solver in belief.scope.solvers]
-        leader = self._leading_run(belief, runs, now)
+        leader = self._leading_run(belief, runs)
         room = self._room_for_others(belief, now)
         stride = max(self.settings.shortest, now / 4)
         if leader and room < stride / 16 and all(action.run.solver != leader.solver for action in running):
@@ -93,18 +91,13 @@ class Policy:
             or self._fallback(leader, runs, stride)
         )
 
-    def _leading_run(self, belief: Belief, runs: list[Run], now: float) -> Run | None:
-        """The run of the complete solver that is likeliest in the long term. Past the cutoff, that solver stays."""
-        if now < belief.scope.cutoff or self._leader not in self.ledger.contenders:
-            complete = {name for name, contender in self.ledger.contenders.items() if contender.complete}
-            rivals = [
-                run for run in self.ledger.idle_runs((), False) if run.solver in complete & {*belief.scope.solvers}
-            ]
-            self._leader = None
-            if rivals:
-                chances = belief.chances(rivals, self._elapsed(rivals), np.array([[10 * belief.scope.cutoff]]))
-                self._leader = rivals[chances.argmax()].solver
-        return next((run for run in runs if run.solver == self._leader), None)
+    def _leading_run(self, belief: Belief, runs: list[Run]) -> Run | None:
+        """The run of the complete solver that has been given the most time, and so has the most to lose."""
+        contenders = self.ledger.contenders
+        rivals = [name for name in contenders if contenders[name].complete and name in belief.scope.solvers]
+        self._leader = max(rivals, key=self.ledger.spent.__getitem__, default=None)
+        own = [run for run in runs if run.solver == self._leader]
+        return max(own, key=lambda run: self.ledger.elapsed.get(run, 0.0), default=None)
 
     def _room_for_others(self, belief: Belief, now: float) -> float:
         """How long another solver may run before the leader is due."""
@@ -132,19 +125,22 @@ class Policy:
             return None
         flat = worths.ravel().astype(float)
         chosen = self._random.choice(len(flat), p=flat / flat.sum()) if self.settings.soft else flat.argmax()
-        return self._action(runs[chosen // len(_DURATIONS)], durations.flat[chosen], chances.flat[chosen])
+        return self._action(runs[chosen // len(_STEPS)], durations.flat[chosen], chances.flat[chosen])
 
     def _appraise(self, belief: Belief, runs: list[Run], now: float, room: float) -> tuple[Floats, Floats, Floats]:
         """[run, duration]: the durations on offer, their chances, and their worths."""
         settings = self.settings
-        first = min(settings.first_horizon, belief.scope.cutoff if math.isinf(settings.limit) else settings.limit)
-        horizon = min(settings.limit, first * 2 ** math.ceil(math.log2(max(1, 2 * now / first))))
-        longest = np.array([[math.inf if run.solver == self._leader else room] for run in runs])
-        durations = np.minimum(
-            np.maximum(np.minimum(horizon * _DURATIONS, longest), settings.shortest), settings.limit - now
-        )
-        chances = belief.chances(runs, self._elapsed(runs), durations)
-        rate = _IMPATIENCE / horizon if settings.discount is None else -math.log(settings.discount)
+        elapsed, horizon = self._elapsed(runs), max(belief.scope.cutoff, now)
+        allowed = np.array([horizon if run.solver == self._leader else min(horizon, room) for run in runs])
+        longest = np.minimum(np.maximum(allowed, settings.shortest), settings.limit - now)
+        shortest = np.minimum(np.maximum(_LEAST_GROWTH * elapsed, max(settings.shortest, horizon / 2000)), longest)
+        durations = shortest[:, None] * (longest / shortest)[:, None] ** _STEPS
+        chances = belief.chances(runs, elapsed, durations)
+        if settings.discount is None:
+            # Under this gamma, the worthiest action is the one with the highest chance / duration^haste.
+            rate = settings.haste / durations.flat[(chances / durations**settings.haste).argmax()]
+        else:
+            rate = -math.log(settings.discount)
         return durations, chances, chances * np.exp(-rate * (durations - durations.min()))
 
     def _fallback(self, leader: Run | None, runs: list[Run], duration: float) -> Action | None:

@@ -1,0 +1,58 @@
+"""A formula of a new kind may fall to any solver. So each solver gets a class in which it alone succeeds.
+
+The favourite is the single best solver. An upset is a formula that another solver, an outsider, solves much faster.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from portfolio.models import Arrays, Model
+from portfolio.models.curves import lone_curves
+from portfolio.models.forest import tree_inputs
+from portfolio.scheduling.belief import Floats
+
+if TYPE_CHECKING:
+    from portfolio.runs.dataset import Dataset
+
+_UPSET_FACTOR = 3
+# Beside 1 for the neighbours: the favourite's weight if none of them is an upset, and the outsiders' if all are.
+_FAVOURITE_WEIGHT = 2.0
+_OUTSIDERS_WEIGHT = 0.4
+# When a class's solver may succeed: the favourite in cutoffs, an outsider in multiples of its slowest upset.
+_FAVOURITE_SPAN = np.array([0.003, 3])
+_OUTSIDER_SPAN = np.array([1 / 15, 2])
+# The weights count in full from this mean distance to the nearest neighbour on, in standard deviations.
+_STRANGE_DISTANCE = 0.3
+_LEAST_STRANGENESS = 0.05
+
+
+def fit_surprises(dataset: Dataset) -> Arrays:
+    times, favourite = dataset.penalised(np.inf), dataset.penalised(10).sum(axis=0).argmin()
+    upsets = _UPSET_FACTOR * (times + dataset.cutoff / 200) < times[:, [favourite]]
+    spans = np.outer(_OUTSIDER_SPAN, np.max(times, axis=0, where=upsets, initial=0))
+    spans[:, favourite] = _FAVOURITE_SPAN * dataset.cutoff
+    inputs = tree_inputs(dataset.features)
+    return {
+        "favourite": np.array(favourite),
+        "upsets": upsets.any(axis=1),
+        "spans": spans,
+        "inputs": inputs.astype(np.float16),
+        "input_spreads": inputs.std(axis=0) + 0.01,
+    }
+
+
+def surprise_classes(
+    model: Model, features: Floats, neighbours: NDArray[np.intp], likeness: Floats
+) -> tuple[Floats, Floats]:
+    """The classes' curves and weights."""
+    arrays = model.arrays
+    upset_share, hopeful = min(1.0, float(likeness @ arrays["upsets"][neighbours])), arrays["spans"][1] > 0
+    weights = _OUTSIDERS_WEIGHT * upset_share * hopeful / max(1, hopeful.sum() - 1)
+    weights[arrays["favourite"]] = _FAVOURITE_WEIGHT * (1 - upset_share)
+    distances = np.abs(arrays["inputs"][neighbours] - tree_inputs(features)) / arrays["input_spreads"]
+    strangeness = np.clip((distances.mean(axis=1).min() / _STRANGE_DISTANCE) ** 2, _LEAST_STRANGENESS, 1)
+    return lone_curves(model.cutoff, *arrays["spans"]), strangeness * weights
