@@ -78,13 +78,21 @@ def test_tiny_tables_give_usable_models(kind, times):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_run_cut_off_early_is_not_a_failure_at_the_cutoff(kind):
-    """Half the runs were stopped after a second. The others show that the solver needs 30."""
-    data = synthetic.dataset([[30.0]] * 40 + [[np.inf]] * 40)
+    """Half of a's runs were stopped after a second. The others show that it needs 30."""
+    data = synthetic.dataset([[30.0, 90]] * 40 + [[np.inf, 90]] * 40)
     censored = replace(data, times=np.where(data.solved, data.times, 1.0))
     cut_early, true_failures = (
         chance(fit(kind, each, FitOptions(classes=1)).belief(np.zeros(1)), Run("a"), 100) for each in (censored, data)
     )
     assert cut_early > true_failures + 0.1
+
+
+def test_a_strange_formula_gives_every_solver_a_chance():
+    """Solver a wins on low values of the feature, b on middle ones and c on high ones."""
+    times = [[5, np.inf, np.inf]] * 40 + [[np.inf, 5, np.inf]] * 20 + [[np.inf, np.inf, 5]] * 20
+    model = fit("latent", synthetic.dataset(times, np.linspace(0, 1, 80)), FitOptions())
+    familiar, strange = (chance(model.belief(np.array([value])), Run("b"), 10) for value in (1.0, 1000.0))
+    assert strange > 0.1 > 2 * familiar
 
 
 def test_the_numpy_forest_finds_scikit_learns_leaves():

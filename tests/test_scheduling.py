@@ -89,11 +89,14 @@ def test_a_run_is_resumed_where_it_paused(model):
 @pytest.mark.parametrize("clauses", [pigeonhole(9, 8), random_clauses(500, 2100)], ids=["crafted", "random"])
 def test_far_past_the_cutoff_one_run_of_a_complete_solver_gets_most_of_the_time(kind, soft, limit, clauses):
     settings = sized(Settings(limit, soft=soft), SHIPPED, 10_000)
-    _, actions, clock = play(belief_about(from_clauses(clauses), kind), SHIPPED, settings)
-    leader, share = max(shares(actions).items(), key=lambda item: item[1])
-    assert POOL[leader].complete
-    assert share >= 0.8
-    assert max(action.elapsed + action.duration for action in actions) >= 0.7 * limit
+    belief = belief_about(from_clauses(clauses), kind)
+    _, actions, clock = play(belief, SHIPPED, settings)
+    late = Counter()
+    for action, end in zip(actions, np.cumsum([action.duration for action in actions]), strict=True):
+        late[action.run] += np.clip(end - belief.scope.cutoff, 0, action.duration)
+    ((leader, seconds),) = late.most_common(1)
+    assert POOL[leader.solver].complete
+    assert seconds >= 0.8 * late.total()
     assert clock == pytest.approx(limit)
 
 
@@ -135,6 +138,21 @@ def test_cores_get_different_solvers_and_then_fresh_seeds(model, known):
     assert all(action.run.seed for action in actions[3:5])
     assert sum(action.duration for action in actions) == pytest.approx(5000)
     assert len({action.run for action in actions}) <= 15
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_with_two_cores_the_opening_run_never_waits(kind):
+    settings = sized(Settings(100, jobs=2), SHIPPED, 10_000)
+    _, actions, _ = play(belief_about(from_clauses(pigeonhole(9, 8)), kind), SHIPPED, settings)
+    assert sum(action.duration for action in actions if action.run == Run("kissat")) == pytest.approx(100)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_long_solve_starts_few_processes(kind):
+    settings = sized(Settings(1000), SHIPPED, 10_000)
+    _, actions, _ = play(belief_about(from_clauses(random_clauses(500, 2100)), kind), SHIPPED, settings)
+    assert len({action.run for action in actions}) < 60
+    assert len(actions) < 300
 
 
 def test_a_solver_without_seeds_is_never_run_twice():

@@ -15,7 +15,7 @@ from portfolio.scheduling.ledger import Contender, Ledger
 
 # Durations on offer, as steps in log time from a run's shortest to its longest.
 _STEPS = np.linspace(0, 1, 12)
-# A resumed run gets at least this share of what it has had, so that a long solve has few actions.
+# An action lasts at least this share of what its solver has had, so that a long solve has few actions.
 _LEAST_GROWTH = 0.25
 # Past the training cutoff, the leader's share of all time is kept above this.
 LEADER_SHARE = 0.85
@@ -35,13 +35,16 @@ class Settings(NamedTuple):
     shortest: float = 0.02
     # From 0, where only solving within the limit counts, to 1, where only the time to an answer does.
     haste: float = 0.2
+    # Whether the opening run keeps a core to itself, so that more cores are never slower than that solver alone.
+    anchored: bool = False
 
 
 def sized(settings: Settings, contenders: Sequence[Contender], literals: int) -> Settings:
     """Fits the settings to real solvers on a formula of this size, which each of them must first load."""
     opener = next((contender for contender in contenders if contender.complete), contenders[0])
     opening = Action(Run(opener.name), 0.0, 0.06 + 1e-6 * literals)
-    return settings._replace(opening=opening, shortest=0.02 + 0.25e-6 * literals, haste=1.0)
+    shortest = 0.02 + 0.25e-6 * literals
+    return settings._replace(opening=opening, shortest=shortest, haste=1.0, anchored=settings.jobs > 1)
 
 
 class Policy:
@@ -49,7 +52,6 @@ class Policy:
         self.settings = settings
         self.ledger = Ledger(contenders)
         self._opening = settings.opening
-        self._leader: str | None = None
 
     def choose(self, belief: Belief, running: Sequence[Action], now: float) -> Action | None:
         """The action for a free core, or None if there is nothing to run."""
@@ -79,10 +81,11 @@ class Policy:
             # Another core is of use only if what is under way fails.
             belief = belief.given(Outcome(action, Status.TIMEOUT, action.duration))
         known = [run for run in runs if run.solver in belief.scope.solvers]
-        leader = self._leading_run(belief, runs)
-        room = self._room_for_others(belief, now)
+        leader = self._leader(belief, runs)
+        room = self._room_for_others(belief, leader, now)
+        leader = leader if leader in runs else None
         stride = max(self.settings.shortest, now / 4)
-        if leader and room < stride / 16 and all(action.run.solver != leader.solver for action in running):
+        if leader and room < stride / 16:
             return self._action(leader, stride)
         room = room if self.settings.jobs == 1 else math.inf
         return (
@@ -91,22 +94,23 @@ class Policy:
             or self._fallback(leader, runs, stride)
         )
 
-    def _leading_run(self, belief: Belief, runs: list[Run]) -> Run | None:
-        """The run of the complete solver that has been given the most time, and so has the most to lose."""
-        contenders = self.ledger.contenders
-        rivals = [name for name in contenders if contenders[name].complete and name in belief.scope.solvers]
-        self._leader = max(rivals, key=self.ledger.spent.__getitem__, default=None)
-        own = [run for run in runs if run.solver == self._leader]
-        return max(own, key=lambda run: self.ledger.elapsed.get(run, 0.0), default=None)
+    def _leader(self, belief: Belief, runs: list[Run]) -> Run | None:
+        """Of the complete solvers' runs, the one that has had the most time, and so has the most to lose."""
+        contenders, elapsed = self.ledger.contenders, self.ledger.elapsed
+        complete = {name for name in contenders if contenders[name].complete and name in belief.scope.solvers}
+        rivals = [run for run in (*elapsed, *runs) if run.solver in complete]
+        if self.settings.anchored and self.settings.opening and self.settings.opening.run in rivals:
+            return self.settings.opening.run
+        return max(rivals, key=lambda run: elapsed.get(run, 0.0), default=None)
 
-    def _room_for_others(self, belief: Belief, now: float) -> float:
-        """How long another solver may run before the leader is due."""
-        if self._leader is None:
+    def _room_for_others(self, belief: Belief, leader: Run | None, now: float) -> float:
+        """How long another run may go on before the leader is due."""
+        if leader is None:
             return math.inf
         before_cutoff = belief.scope.cutoff - now
         if self.settings.jobs > 1:
-            return before_cutoff
-        return max(before_cutoff, self.ledger.spent[self._leader] / LEADER_SHARE - now)
+            return 0.0 if self.settings.anchored else before_cutoff
+        return max(before_cutoff, self.ledger.elapsed.get(leader, 0.0) / LEADER_SHARE - now)
 
     def _fair_share(self, belief: Belief, runs: list[Run], room: float) -> Action | None:
         """A solver that the belief knows nothing about is owed an equal share of the time."""
@@ -129,13 +133,12 @@ class Policy:
 
     def _appraise(self, belief: Belief, runs: list[Run], now: float, room: float) -> tuple[Floats, Floats, Floats]:
         """[run, duration]: the durations on offer, their chances, and their worths."""
-        settings = self.settings
-        elapsed, horizon = self._elapsed(runs), max(belief.scope.cutoff, now)
-        allowed = np.array([horizon if run.solver == self._leader else min(horizon, room) for run in runs])
-        longest = np.minimum(np.maximum(allowed, settings.shortest), settings.limit - now)
-        shortest = np.minimum(np.maximum(_LEAST_GROWTH * elapsed, max(settings.shortest, horizon / 2000)), longest)
-        durations = shortest[:, None] * (longest / shortest)[:, None] ** _STEPS
-        chances = belief.chances(runs, elapsed, durations)
+        settings, horizon = self.settings, max(belief.scope.cutoff, now)
+        longest = min(max(min(horizon, room), settings.shortest), settings.limit - now)
+        growth = _LEAST_GROWTH * np.array([[self.ledger.spent[run.solver]] for run in runs])
+        shortest = np.minimum(np.maximum(growth, max(settings.shortest, horizon / 2000)), longest)
+        durations = shortest * (longest / shortest) ** _STEPS
+        chances = belief.chances(runs, self._elapsed(runs), durations)
         if settings.discount is None:
             # Under this gamma, the worthiest action is the one with the highest chance / duration^haste.
             rate = settings.haste / durations.flat[(chances / durations**settings.haste).argmax()]
