@@ -1,6 +1,8 @@
 """Fuzzes the DIMACS reader against the tests' plain one. Needs atheris, and takes libFuzzer's options.
 
-python -m scripts.fuzz_dimacs -max_total_time=600
+Instrumented code leaks memory, so fuzz in short rounds that share a corpus:
+
+mkdir corpus; for round in $(seq 20); do python -m scripts.fuzz_dimacs corpus -max_total_time=30 || break; done
 """
 
 import io

@@ -112,7 +112,7 @@ def add_scheduling(parser: ArgumentParser, limit: str = "wall-clock limit in sec
         "--discount",
         metavar="GAMMA",
         type=_discount,
-        help="worth left after each second (default: follows the time spent)",
+        help="worth left after each second (default: chosen for each action)",
     )
     parser.add_argument("--seed", metavar="N", type=natural, default=0, help="for every random choice (default: 0)")
 
