@@ -85,3 +85,20 @@ def lockstep(width: int, steps: int) -> Clauses:
         one, other = circuit.add(one[1:] + one[:1], data), circuit.add(data, other[1:] + other[:1])
     circuit.require_unequal(one, other)
     return circuit.clauses
+
+
+def undetected_error(check_bits: int, length: int, flips: int, seed: int) -> Clauses:
+    """Verifies a CRC with a random polynomial: can a frame with at most `flips` wrong bits pass its check?"""
+    rng, circuit = random.Random(seed), Circuit()
+    taps = [True, *(rng.random() < 0.5 for _ in range(check_bits - 1))]
+    errors = circuit.inputs(length)
+    register, at_least = circuit.constant(0, check_bits), circuit.constant(0, flips + 1)
+    for bit in errors:
+        feedback = circuit.differ(register[-1], bit)
+        shifted = [-circuit.true, *register[:-1]]
+        register = [circuit.differ(cell, feedback) if tap else cell for cell, tap in zip(shifted, taps, strict=True)]
+        fewer = [circuit.true, *at_least[:-1]]
+        at_least = [circuit.either(count, circuit.both(bit, less)) for count, less in zip(at_least, fewer, strict=True)]
+    circuit.require_equal(register, circuit.constant(0, check_bits))
+    circuit.clauses += [[errors[0]], [-at_least[-1]]]
+    return circuit.clauses

@@ -2,7 +2,7 @@
 
 training   the generated part of the shipped model's training set: structure in disguise, and very large formulas
 disguised  shuffled CNFgen formulas to measure on, none of them in `training`
-workload   one user's bounded model checking: 30 formulas in train/ and 30 in new/
+workloads  two verification tasks, each with 30 formulas in train/ and 30 in new/
 """
 
 from __future__ import annotations
@@ -129,14 +129,15 @@ def disguised(folder: Path) -> None:
     write_families(folder, DISGUISED, seed=11)
 
 
-def workload(folder: Path) -> None:
+def workloads(folder: Path) -> None:
     for seed in range(60):
-        formula = circuits.accumulator_reachability(22, 18 + seed % 3, seed)
-        write(folder / ("train" if seed < 30 else "new") / f"{seed}.cnf", formula)
+        name = Path("train" if seed < 30 else "new", f"{seed}.cnf")
+        write(folder / "accumulator" / name, circuits.accumulator_reachability(22, 18 + seed % 3, seed))
+        write(folder / "crc" / name, circuits.undetected_error(32, 60 + seed % 5, 8, seed))
 
 
 def main() -> None:
-    sets = {make.__name__: make for make in (training, disguised, workload)}
+    sets = {make.__name__: make for make in (training, disguised, workloads)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("set", choices=sets)
     parser.add_argument("folder", type=Path)
