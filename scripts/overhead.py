@@ -42,9 +42,11 @@ def peak_megabytes(command: Command) -> float:
     """PSS, summed over the process and its descendants. Sampling is slow, so this run is not the timed one."""
     process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
     while process.poll() is None:
+        began = time.perf_counter()
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)]))
-        time.sleep(0.02)
+        # A sample stalls the process that it reads, for longer the larger that is.
+        time.sleep(0.01 + 2 * (time.perf_counter() - began))
     return peak / 2**20
 
 

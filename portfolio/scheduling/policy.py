@@ -42,7 +42,8 @@ class Settings(NamedTuple):
 def sized(settings: Settings, contenders: Sequence[Contender], literals: int) -> Settings:
     """Fits the settings to real solvers on a formula of this size, which each of them must first load."""
     opener = next((contender for contender in contenders if contender.complete), contenders[0])
-    opening = Action(Run(opener.name), 0.0, 0.06 + 1e-6 * literals)
+    # Enough to load and solve an easy formula. Cache misses make each literal of a huge one cost more.
+    opening = Action(Run(opener.name), 0.0, 0.06 + 1e-6 * literals * (1 + literals / 5e7))
     shortest = 0.02 + 0.25e-6 * literals
     return settings._replace(opening=opening, shortest=shortest, haste=1.0, anchored=settings.jobs > 1)
 
