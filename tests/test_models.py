@@ -90,9 +90,10 @@ def test_a_run_cut_off_early_is_not_a_failure_at_the_cutoff(kind):
 def test_a_strange_formula_gives_every_solver_a_chance():
     """Solver a wins on low values of the feature, b on middle ones and c on high ones."""
     times = [[5, np.inf, np.inf]] * 40 + [[np.inf, 5, np.inf]] * 20 + [[np.inf, np.inf, 5]] * 20
-    model = fit("latent", synthetic.dataset(times, np.linspace(0, 1, 80)), FitOptions())
+    data = replace(synthetic.dataset(times, np.linspace(0, 1, 80)), literals=np.full(80, 1000))
+    model = fit("latent", data, FitOptions())
     familiar, strange = (chance(model.belief(np.array([value])), Run("b"), 10) for value in (1.0, 1000.0))
-    assert strange > 0.1 > 2 * familiar
+    assert strange > max(0.1, 2 * familiar)
 
 
 def test_the_numpy_forest_finds_scikit_learns_leaves():

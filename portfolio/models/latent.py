@@ -23,7 +23,9 @@ def fit(dataset: Dataset, options: FitOptions) -> Arrays:
     solvable = np.flatnonzero(dataset.solved.any(axis=(1, 2)) | ~dataset.solved.any())
     curves, dataset = solved_curves(dataset)[solvable], dataset.subset(solvable)
     forest = fit_forest(dataset.features, _targets(dataset), options.seed)
-    return {"curves": curves, "names": dataset.names, **forest, **fit_surprises(dataset)}
+    # A scenario's model never solves, so it never meets a formula of a new kind.
+    surprises = {} if dataset.literals is None else fit_surprises(dataset)
+    return {"curves": curves, "names": dataset.names, **forest, **surprises}
 
 
 def _targets(dataset: Dataset) -> list[Floats]:
@@ -38,9 +40,11 @@ def _targets(dataset: Dataset) -> list[Floats]:
 def belief(model: Model, features: Floats) -> Belief:
     weights = likeness(model.arrays, features)
     near = np.argsort(-weights, kind="stable")[:_NEAR]
-    weights = weights[near] / weights[near].sum()
-    surprises = surprise_classes(model, features, near, weights)
-    return shifted_belief(Scope(model.solvers, model.cutoff), model.arrays["curves"][near], weights, *surprises)
+    curves, weights = model.arrays["curves"][near], weights[near] / weights[near].sum()
+    surprises = (
+        surprise_classes(model, features, near, weights) if "spans" in model.arrays else (curves[:0], weights[:0])
+    )
+    return shifted_belief(Scope(model.solvers, model.cutoff), curves, weights, *surprises)
 
 
 def resemblances(model: Model, features: Floats, count: int) -> list[tuple[str, float]]:

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 _UPSET_FACTOR = 3
 # Beside 1 for the neighbours: the favourite's weight if none of them is an upset, and the outsiders' if all are.
-_FAVOURITE_WEIGHT = 2.0
+_FAVOURITE_WEIGHT = 3.0
 _OUTSIDERS_WEIGHT = 0.4
 # When a class's solver may succeed: the favourite in cutoffs, an outsider in multiples of its slowest upset.
 _FAVOURITE_SPAN = np.array([0.003, 3])
 _OUTSIDER_SPAN = np.array([1 / 15, 2])
 # The weights count in full from this mean distance to the nearest neighbour on, in standard deviations.
 _STRANGE_DISTANCE = 0.3
-_LEAST_STRANGENESS = 0.05
+_LEAST_STRANGENESS = 0.25
 
 
 def fit_surprises(dataset: Dataset) -> Arrays:
