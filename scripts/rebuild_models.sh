@@ -1,6 +1,6 @@
 #!/bin/sh
 # Rebuilds the shipped models: rebuild_models.sh [TRAINING_FOLDER]
-# With a folder, it first adds to the shipped run table whatever that lacks, which from nothing takes about 3 CPU hours.
+# With a folder, it first runs whatever the shipped table lacks of the limits below. That takes hours, and can be resumed.
 set -eu
 root=$(dirname "$0")/..
 runs=$root/portfolio/data/runs
@@ -10,12 +10,9 @@ if [ $# -gt 0 ]; then
   trap 'rm -rf "$scratch"' EXIT
   python3 "$root/scripts/generate_formulas.py" training "$scratch/generated"
   set -- "$1" "$scratch/generated" --out "$runs" -j auto
-  portfolio collect "$@" --time 10 --only kissat
-  portfolio collect "$@" --time 4 --only symmetry
-  portfolio collect "$@" --time 3 --only cryptominisat
-  portfolio collect "$@" --time 2 --only gauss,cpsat,ddfw,probsat,paws
-  portfolio collect "$@" --time 4 --only cadical,kissat-sat,kissat-unsat --per-folder 2
-  portfolio collect "$@" --time 2 --only kissat-walk --per-folder 2
+  portfolio collect "$@" --time 30 --only kissat
+  portfolio collect "$@" --time 10
+  portfolio collect "$@" --time 2 --only kissat,probsat,ddfw,paws --seeds 3 --per-folder 1
 fi
 
 for kind in latent ras multinomial dcm; do
