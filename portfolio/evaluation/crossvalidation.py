@@ -50,7 +50,7 @@ def cross_validate(
         training = dataset.subset(folds != fold)
         model = fit(training)
         peers = dataset.subset((folds != fold) & tested)
-        single_best[folds == fold] = (peers if len(peers) else training).penalised(10).sum(axis=0).argmin()
+        single_best[folds == fold] = (peers if len(peers) else training).single_best
         opened = settings._replace(opening=presolver(training))
         for formula in np.flatnonzero(folds == fold).tolist():
             belief = model.belief(dataset.features[formula])

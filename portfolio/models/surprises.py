@@ -31,7 +31,7 @@ _LEAST_STRANGENESS = 0.25
 
 
 def fit_surprises(dataset: Dataset) -> Arrays:
-    times, favourite = dataset.penalised(np.inf), dataset.penalised(10).sum(axis=0).argmin()
+    times, favourite = dataset.penalised(np.inf), dataset.single_best
     upsets = _UPSET_FACTOR * (times + dataset.cutoff / 200) < times[:, [favourite]]
     spans = np.outer(_OUTSIDER_SPAN, np.max(times, axis=0, where=upsets, initial=0))
     spans[:, favourite] = _FAVOURITE_SPAN * dataset.cutoff

@@ -64,6 +64,11 @@ class Dataset:
         return np.where(self.solved[:, :, 0], self.times[:, :, 0], factor * self.cutoff)
 
     @property
+    def single_best(self) -> int:
+        """The index of the solver with the best PAR10."""
+        return int(self.penalised(10).sum(axis=0).argmin())
+
+    @property
     def folders(self) -> NDArray[np.str_]:
         return np.array([str(PurePath(name).parent) for name in self.names])
 
