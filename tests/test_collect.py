@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -100,6 +101,34 @@ def test_a_killed_collection_loses_only_the_runs_in_flight():
     assert len(recorded()) == 3
     assert collect("--only", "kissat")[0] == 1
     assert len(recorded()) == 4
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize("solver", ["kissat", "program"])
+def test_a_solver_that_is_stopped_from_outside_is_cut_off_and_tried_again(solver, number):
+    hard("formulas/hard.cnf")
+    pool = ("--solvers", script_pool(program="while :; do :; done"), "--only", solver)
+    collector = Watched("collect", "formulas", "--out", "runs", "--time", "1000", *pool)
+
+    def busy():
+        return [
+            each for each in collector.family() if each.pid != collector.process.pid and each.cpu_times().user > 0.4
+        ]
+
+    eventually(busy)
+    busy()[0].send_signal(number)
+    assert "A rerun tries it again" in collector.process.communicate(timeout=30)[1]
+    (record,) = recorded()
+    assert record.outcome == "timeout"
+    assert 0 < record.limit == record.cpu < 30
+    assert collect(*pool, time=record.limit + 0.1)[0] == 1
+
+
+def test_a_crash_is_not_tried_again():
+    easy_formulas(1)
+    pool = ("--solvers", script_pool(with_kissat=False, program="kill -SEGV $$"))
+    assert "program failed" in collect(*pool)[1]
+    assert collect(*pool)[0] == 0
 
 
 def test_two_collectors_share_a_table():

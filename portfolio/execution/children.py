@@ -14,6 +14,8 @@ from typing import Self
 # How long a child that was told to end may take over ending its own descendants.
 _GRACE = 1.0
 _HANDLED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM, signal.SIGTSTP, signal.SIGCHLD)
+# These come from a user, a batch system or the kernel, and so say nothing about the solver that they end.
+OUTSIDE_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from portfolio.cnf.formula import Assignment
 from portfolio.cnf.numbers import NotAnIntegerError, parse_integers
 from portfolio.cnf.writing import dimacs_text
 from portfolio.engines import Answer, EngineError, Task
-from portfolio.execution.children import descriptor_path
+from portfolio.execution.children import OUTSIDE_SIGNALS, descriptor_path
 
 _PR_SET_CHILD_SUBREAPER = 36
 _ANSWER_LINE = re.compile(rb"^([sv])[ \t]+([^\n]*)", re.MULTILINE)
@@ -74,6 +74,8 @@ def _answer(program: subprocess.Popen[bytes], variables: int) -> Answer:
             else:
                 _note_values(rest, assignment)
     code = program.wait()
+    if -code in OUTSIDE_SIGNALS:
+        _end_everything(-code)
     if code < 0:
         raise EngineError(f"it was ended by signal {-code}")
     if len(claims) > 1:
@@ -124,6 +126,8 @@ def _end_descendants() -> None:
             os.wait()
 
 
-def _end_everything(*_: object) -> None:
+def _end_everything(number: int, _: object = None) -> None:
+    """Dies of the same signal, so that the parent sees the cause."""
     _end_descendants()
-    os._exit(0)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.raise_signal(number)

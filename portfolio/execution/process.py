@@ -15,7 +15,7 @@ import numpy as np
 
 from portfolio.cnf.formula import Assignment
 from portfolio.engines import Answer, EngineError, ProofError, Task, run_engine
-from portfolio.execution.children import Guardian, ask_to_end, send
+from portfolio.execution.children import OUTSIDE_SIGNALS, Guardian, ask_to_end, send
 from portfolio.execution.pool import Solver
 from portfolio.scheduling.actions import Status
 
@@ -36,6 +36,8 @@ class Report(NamedTuple):
     cpu_seconds: float = 0.0
     assignment: Assignment | None = None
     detail: str = ""
+    # Whether a failure came from outside the solver.
+    interrupted: bool = False
 
 
 class SolverProcess:
@@ -75,7 +77,7 @@ class SolverProcess:
             return None
         code = self.end()
         cause = f"it was ended by signal {-code}" if code < 0 else f"it exited with {code} and no answer"
-        return Report(Status.FAILED, detail=cause)
+        return Report(Status.FAILED, detail=cause, interrupted=-code in OUTSIDE_SIGNALS)
 
     def _checked(self, status: Status, cpu_seconds: float, payload: bytes) -> Report:
         if status is not Status.SAT:

@@ -170,8 +170,11 @@ class Collector:
             self._table.append(run)
             self._note_answer(run)
             self._progress.measured()
+            solver, name = self._solver_of[run.setup], self._names[run.formula]
             if run.outcome is Status.FAILED:
-                self._progress.warn(f"{self._solver_of[run.setup]} failed on {self._names[run.formula]}: {run.detail}")
+                self._progress.warn(f"{solver} failed on {name}: {run.detail}")
+            elif not run.settles(self._plan.limit):
+                self._progress.warn(f"{solver} was cut off on {name}: {run.detail}. A rerun tries it again.")
         return pending
 
     def _note_answer(self, run: RunRecord) -> None:

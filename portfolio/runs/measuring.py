@@ -44,14 +44,17 @@ def measure(job: Job, cancelled: threading.Event | None = None) -> tuple[RunReco
         finally:
             process.end()
     load, machine = process.load_seconds, _this_machine()
+    cpu = round(report.cpu_seconds, 3)
+    # An interrupted run shows only that the solver needs longer than it got, and a rerun must repeat it.
+    limit, outcome = (cpu, Status.TIMEOUT) if report.interrupted else (job.limit, report.status)
     run = RunRecord(
         formula=job.content_hash,
         setup=job.setup,
         seed=job.seed,
-        limit=job.limit,
-        outcome=report.status,
+        limit=limit,
+        outcome=outcome,
         load=None if load is None else round(load, 3),
-        cpu=round(report.cpu_seconds, 3),
+        cpu=cpu,
         machine=machine.machine,
         detail=report.detail,
     )
