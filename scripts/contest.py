@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import select
@@ -11,11 +12,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
+
+from portfolio.cnf.dimacs import read_dimacs
+from portfolio.cnf.writing import dimacs_text
 
 PORTFOLIO = str(Path(sys.executable).with_name("portfolio"))
 
@@ -27,31 +30,39 @@ class Finish(NamedTuple):
     winner: str = ""
 
 
-def first_to_finish(commands: Sequence[Sequence[str]], formula: Path, cores: Sequence[int], limit: float) -> Finish:
-    """Starts the commands together, each with the plain DIMACS file as its last argument."""
-    with ExitStack() as stack:
-        began, entrants = time.monotonic(), {}
-        for command in commands:
-            output = stack.enter_context(tempfile.TemporaryFile())
-            pinned = ["taskset", "-c", ",".join(map(str, cores)), *command, str(formula)]
-            process = stack.enter_context(subprocess.Popen(pinned, stdout=output, start_new_session=True))
-            stack.callback(_kill, process.pid)
-            entrants[descriptor := os.pidfd_open(process.pid)] = process, output
-            stack.callback(os.close, descriptor)
-        ready = select.select(list(entrants), [], [], None if math.isinf(limit) else limit)[0]
-        seconds = time.monotonic() - began
-        if not ready or seconds > limit:
-            return Finish("UNKNOWN", limit)
-        process, output = entrants[ready[0]]
-        for other, _ in entrants.values():
-            if other is not process:
-                _kill(other.pid)
-        return _judged(process.wait(), output, formula, seconds)
+class Log:
+    """Each side's finish on each formula. With a file to keep them in as JSON lines, a contest can be resumed."""
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        lines = file.read_text().splitlines() if file and file.exists() else []
+        self.finishes = {(Path(path), side): Finish(*finish) for path, side, *finish in map(json.loads, lines)}
+
+    def run(self, path: Path, side: str, command: Sequence[str], cores: Sequence[int], limit: float) -> Finish:
+        """Gives the command a plain copy of the formula as its last argument, unless its finish is known."""
+        if (path, side) not in self.finishes:
+            with tempfile.NamedTemporaryFile(suffix=".cnf") as plain:
+                plain.writelines(dimacs_text(read_dimacs(path).formula))
+                plain.flush()
+                finish = self.finishes[path, side] = _timed(command, Path(plain.name), cores, limit)
+            print(f"{path.name[:50]:50} {side:18}", *finish, file=sys.stderr)
+            if self._file:
+                with self._file.open("a") as file:
+                    print(json.dumps([str(path), side, *finish]), file=file)
+        return self.finishes[path, side]
 
 
-def _kill(group: int) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(group, signal.SIGKILL)
+def _timed(command: Sequence[str], formula: Path, cores: Sequence[int], limit: float) -> Finish:
+    pinned = ["taskset", "-c", ",".join(map(str, cores)), *command, str(formula)]
+    with tempfile.TemporaryFile() as output:
+        began = time.monotonic()
+        with subprocess.Popen(pinned, stdout=output, start_new_session=True) as process:
+            # Popen.wait polls when it is given a limit, which would round short times up.
+            with os.fdopen(os.pidfd_open(process.pid), "rb") as ended:
+                select.select([ended], [], [], None if math.isinf(limit) else limit)
+            seconds = round(time.monotonic() - began, 3)
+            os.killpg(process.pid, signal.SIGKILL)
+        return _judged(process.returncode, output, formula, seconds) if seconds < limit else Finish("UNKNOWN", limit)
 
 
 def _judged(exit_code: int, output: IO[bytes], formula: Path, seconds: float) -> Finish:

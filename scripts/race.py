@@ -1,28 +1,24 @@
 """Races `portfolio solve` against native Kissat on a folder of formulas, with the same cores and wall limit.
 
-Both get the same plain copy of each formula. With -j N, Kissat runs N times at once with different seeds.
+Both get the same plain copy of each formula. With -j N, the first of N Kissats with different seeds is a peer too.
 Exits with 1 if an assignment fails its check or two answers disagree.
 """
 
 from __future__ import annotations
 
 import argparse
-import csv
-import json
 import os
 import queue
 import sys
-import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from contest import PORTFOLIO, Finish, first_to_finish
+from contest import PORTFOLIO, Finish, Log
+from manifest import by_category
 
 from portfolio.cli.printing import print_table
-from portfolio.cnf.dimacs import read_dimacs
-from portfolio.cnf.writing import dimacs_text
 from portfolio.evaluation.metrics import par
 from portfolio.runs.collecting import find_formulas
 
@@ -45,48 +41,43 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def race(arguments: argparse.Namespace) -> Results:
-    ours = [PORTFOLIO, "solve", "-j", str(arguments.jobs), "--time", str(arguments.time), "--model"]
-    sides = {
-        "kissat": [[arguments.kissat, "-q", f"--seed={seed}"] for seed in range(arguments.jobs)],
-        "portfolio": [[*ours, arguments.model]],
-        **({_RIVALS.get(rival, rival): [[*ours, rival]]} if (rival := arguments.against) else {}),
-    }
-    cores, lanes = sorted(os.sched_getaffinity(0)), queue.SimpleQueue[list[int]]()
-    for first in range(0, len(cores) - arguments.jobs + 1, arguments.jobs):
-        lanes.put(cores[first : first + arguments.jobs])
-    log = arguments.log.read_text().splitlines() if arguments.log and arguments.log.exists() else []
-    logged = {(path, side): Finish(*finish) for path, side, *finish in map(json.loads, log)}
-
-    def heat(path: Path) -> dict[str, Finish]:
-        lane = lanes.get()
-        with tempfile.NamedTemporaryFile(suffix=".cnf") as plain:
-            plain.writelines(dimacs_text(read_dimacs(path).formula))
-            plain.flush()
-            for side in (side for side in sides if (str(path), side) not in logged):
-                finish = logged[str(path), side] = first_to_finish(sides[side], Path(plain.name), lane, arguments.time)
-                print(
-                    f"{path.name[:50]:50} {side:12} {finish.answer:8}{finish.seconds:7.2f} s {finish.winner}",
-                    file=sys.stderr,
-                )
-                if arguments.log:
-                    with arguments.log.open("a") as file:
-                        print(json.dumps([str(path), side, *finish]), file=file)
-        lanes.put(lane)
-        return {side: logged[str(path), side] for side in sides}
-
+    log, jobs = Log(arguments.log), arguments.jobs
     paths = [source.path.resolve() for source in find_formulas(arguments.places)]
-    with ThreadPoolExecutor(lanes.qsize()) as threads:
-        return dict(zip(paths, threads.map(heat, paths), strict=True))
+
+    def heats(sides: dict[str, list[str]], width: int) -> Results:
+        """Fills the machine with as many formulas at once as have `width` cores each."""
+        cores, lanes = sorted(os.sched_getaffinity(0)), queue.SimpleQueue[list[int]]()
+        for first in range(0, len(cores) - width + 1, width):
+            lanes.put(cores[first : first + width])
+
+        def heat(path: Path) -> dict[str, Finish]:
+            lane = lanes.get()
+            try:
+                return {
+                    side: log.run(path, f"{side} on {width}", command, lane, arguments.time)
+                    for side, command in sides.items()
+                }
+            finally:
+                lanes.put(lane)
+
+        with ThreadPoolExecutor(lanes.qsize()) as threads:
+            return dict(zip(paths, threads.map(heat, paths), strict=True))
+
+    solve = [PORTFOLIO, "solve", "-j", str(jobs), "--time", str(arguments.time), "--model"]
+    rivals = {_RIVALS.get(rival, rival): [*solve, rival]} if (rival := arguments.against) else {}
+    seeds = heats({f"seed {seed}": [arguments.kissat, "-q", f"--seed={seed}"] for seed in range(jobs)}, 1)
+    ours = heats({"portfolio": [*solve, arguments.model], **rivals}, jobs)
+    return {path: {**_kissats(list(seeds[path].values())), **ours[path]} for path in paths}
 
 
-def categories(manifest: Path | None) -> dict[Path, str]:
-    rows = csv.DictReader(manifest.read_text().splitlines(), delimiter="\t") if manifest else []
-    return {(manifest.parent / row["path"]).resolve(): row["category"] for row in rows if manifest}
+def _kissats(seeds: list[Finish]) -> dict[str, Finish]:
+    """One Kissat, and all of them side by side, where the first answer counts."""
+    first = min(seeds, key=lambda finish: (finish.answer == "UNKNOWN", finish.seconds))
+    return {"kissat": seeds[0], **({f"{len(seeds)} kissats": first} if len(seeds) > 1 else {})}
 
 
 def report(results: Results, arguments: argparse.Namespace) -> None:
-    limit, known = arguments.time, categories(arguments.manifest)
-    category = np.array([known.get(path, "other") for path in results])
+    limit = arguments.time
     times = {
         side: np.array(
             [row[side].seconds if row[side].answer in ("SAT", "UNSAT") else np.inf for row in results.values()]
@@ -94,8 +85,7 @@ def report(results: Results, arguments: argparse.Namespace) -> None:
         for side in next(iter(results.values()))
     }
     rows = []
-    for name in [*np.unique(category), "all"] if known else ["all"]:
-        among = (category == name) | (name == "all")
+    for name, among in by_category(results, arguments.manifest).items():
         for side in [side for side in times if side != "portfolio"]:
             either = among & np.isfinite(np.minimum(times[side], times["portfolio"]))
             ours, theirs = (

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import csv
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from manifest import by_category
 
 from portfolio.cli.printing import print_table
 from portfolio.evaluation.crossvalidation import assign_folds
@@ -63,12 +63,8 @@ def main() -> None:
         "kissat": runs[:, dataset.solvers.index("kissat")],
         "oracle": runs.min(axis=1),
     }
-    listed = csv.DictReader(arguments.manifest.read_text().splitlines(), delimiter="\t") if arguments.manifest else []
-    known = {row["path"]: row["category"] for row in listed}
-    category = np.array([known.get(name, "other") for name in dataset.names])
     solvable, rows = np.isfinite(sides["oracle"]), []
-    for name in [*np.unique(category), "all"]:
-        among = (category == name) | (name == "all")
+    for name, among in by_category(dataset.names, arguments.manifest).items():
         cells = [f"{np.isfinite(t[among]).sum()} / {par(t[among & solvable], limit, 2):.2f}" for t in sides.values()]
         rows.append((name, among.sum(), *cells))
     print_table(
