@@ -28,11 +28,9 @@ def unseen_beliefs(dataset: Dataset, by_folder: bool) -> list[Belief]:
 
 
 def replayed(dataset: Dataset, beliefs: Sequence[Belief], start_up: float) -> Seconds:
-    times, settings = np.full(len(dataset), np.inf), Settings(dataset.cutoff - start_up)
-    for formula in np.flatnonzero(dataset.solved.any(axis=(1, 2))).tolist():
-        belief = beliefs[formula]
-        times[formula] = start_up + replay(dataset, formula, belief, not isinstance(belief, Ignorance), settings)
-    return times
+    settings = Settings(dataset.cutoff - start_up)
+    times = [replay(dataset, row, each, not isinstance(each, Ignorance), settings) for row, each in enumerate(beliefs)]
+    return np.array([start_up + seconds for seconds in times])
 
 
 def without(dataset: Dataset, solver: str) -> Dataset:

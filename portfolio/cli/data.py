@@ -14,7 +14,6 @@ from portfolio.errors import PortfolioError
 from portfolio.evaluation.crossvalidation import FOLDS, assign_folds
 from portfolio.models import FitOptions, Model, fit, reads_features
 from portfolio.runs.dataset import Dataset, dataset_of
-from portfolio.runs.records import RunRecord
 from portfolio.runs.table import shipped_table, table_at
 
 
@@ -30,14 +29,13 @@ class Data:
             if arguments.with_shipped:
                 raise PortfolioError("--with-shipped needs a run table: a scenario has other solvers and features")
             self.dataset = read_scenario(folder, arguments.all_features)
-            # `own` marks the formulas of DATA itself, and `cutoff` is the longest limit among their runs.
-            self.own, self.cutoff = np.ones(len(self.dataset), bool), self.dataset.cutoff
         else:
-            table = table_at(folder)
-            self.dataset = dataset_of([shipped_table(), table] if arguments.with_shipped else [table])
-            limits = {run.formula: run.limit for run in sorted(table.read(RunRecord), key=lambda run: run.limit)}
-            self.own = np.isin(np.asarray(self.dataset.hashes), list(limits))
-            self.cutoff = max(limits.values(), default=0.0)
+            self.dataset = dataset_of([table_at(folder)])
+        # `own` marks the formulas of DATA itself, and `cutoff` is the longest limit among their runs.
+        self.own, self.cutoff = np.ones(len(self.dataset), bool), self.dataset.cutoff
+        if arguments.with_shipped:
+            hashes, self.dataset = self.dataset.hashes, dataset_of([shipped_table(), table_at(folder)])
+            self.own = np.isin(np.asarray(self.dataset.hashes), np.asarray(hashes))
         if not self.dataset.solved[self.own].any():
             raise PortfolioError(
                 f"{folder}: no run solved any formula, so there is nothing to learn; collect with a longer --time"

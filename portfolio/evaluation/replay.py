@@ -38,6 +38,9 @@ def presolver(training: Dataset) -> Action:
 
 def replay(dataset: Dataset, formula: int, belief: Belief, reads_features: bool, settings: Settings) -> float:
     """The seconds that a solve would have taken, features included, or infinity if it would have failed."""
+    if not (dataset.presolved[formula] or dataset.solved[formula].any()):
+        # Such a solve would take the most actions of all, only to fail.
+        return math.inf
     runner = SimulatedRunner(lambda action: _recorded(dataset, formula, action))
     contenders = [Contender(*solver) for solver in zip(dataset.solvers, dataset.complete, strict=True)]
     if dataset.literals is not None:
