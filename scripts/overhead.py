@@ -9,8 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -24,9 +25,10 @@ from portfolio.cli.printing import print_table
 Command = Sequence[str | Path]
 # What, our figure, the peer, its figure.
 Row = tuple[str, float, str, float]
+_NOTHING = Path(os.devnull)
 
 
-def seconds(command: Command, repeats: int = 1, stdin: Path = Path(os.devnull)) -> float:
+def seconds(command: Command, stdin: Path = _NOTHING, repeats: int = 1) -> float:
     def once() -> float:
         with stdin.open("rb") as source:
             began = time.perf_counter()
@@ -38,9 +40,10 @@ def seconds(command: Command, repeats: int = 1, stdin: Path = Path(os.devnull)) 
     return median(once() for _ in range(repeats))
 
 
-def peak_megabytes(command: Command) -> float:
+def peak_megabytes(command: Command, stdin: Path = _NOTHING) -> float:
     """PSS, summed over the process and its descendants. Sampling is slow, so this run is not the timed one."""
-    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
+    with stdin.open("rb") as source:
+        process, peak = psutil.Popen(list(map(str, command)), stdin=source, stdout=subprocess.DEVNULL), 0
     while process.poll() is None:
         began = time.perf_counter()
         with suppress(psutil.Error):
@@ -52,10 +55,10 @@ def peak_megabytes(command: Command) -> float:
 
 def trivial(folder: Path) -> Iterator[Row]:
     path = write(folder / "trivial.cnf", clauses := [[1, 2], [-1, 3], [-3, -2]])
-    numpy = seconds([sys.executable, "-c", "import numpy"], 21)
-    yield "portfolio solve, trivial formula (s)", seconds([PORTFOLIO, "solve", path], 21), "import numpy", numpy
-    yield "portfolio-sat, trivial formula (s)", seconds([PORTFOLIO + "-sat", path], 21), "import numpy", numpy
-    yield "portfolio --help (s)", seconds([PORTFOLIO, "--help"], 21), "import numpy", numpy
+    numpy = seconds([sys.executable, "-c", "import numpy"], repeats=21)
+    yield "portfolio solve, trivial formula (s)", seconds([PORTFOLIO, "solve", path], repeats=21), "import numpy", numpy
+    yield "portfolio-sat, trivial formula (s)", seconds([PORTFOLIO + "-sat", path], repeats=21), "import numpy", numpy
+    yield "portfolio --help (s)", seconds([PORTFOLIO, "--help"], repeats=21), "import numpy", numpy
     portfolio.solve(clauses)
     began = time.perf_counter()
     for _ in range(100):
@@ -67,15 +70,18 @@ def large(folder: Path, kissat: str, gigabyte: bool) -> Iterator[Row]:
     path, packed = write(folder / "large.cnf", uniform(2_000_000, 4_000_000, seed=1)), folder / "large.cnf.xz"
     packed.write_bytes(lzma.compress(path.read_bytes(), preset=0))
     ours, theirs = [PORTFOLIO, "solve"], [kissat, "-q"]
-    plain, memory = seconds([*ours, path]), peak_megabytes([*ours, path])
-    yield "100 MB formula (s)", plain, "Kissat", seconds([*theirs, path])
-    yield "100 MB formula, .xz (s)", seconds([*ours, packed]), "Kissat", seconds([*theirs, packed])
-    yield "100 MB formula, standard input (s)", seconds(ours, stdin=path), "Kissat", seconds(theirs, stdin=path)
-    yield "100 MB formula (MB)", memory, "Kissat", peak_megabytes([*theirs, path])
+    ways = {"": ([path], _NOTHING), ", .xz": ([packed], _NOTHING), ", standard input": ([], path)}
+    meters: dict[str, Callable[[Command, Path], float]] = {"s": seconds, "MB": peak_megabytes}
+    figures = {}
+    for (way, (words, stdin)), (unit, meter) in product(ways.items(), meters.items()):
+        figures[way, unit] = meter([*ours, *words], stdin)
+        yield f"100 MB formula{way} ({unit})", figures[way, unit], "Kissat", meter([*theirs, *words], stdin)
     if gigabyte:
         write(path, uniform(18_000_000, 36_000_000, seed=1))
-        yield "1 GB formula (s)", seconds([*ours, path]), "100 MB", plain
-        yield "1 GB formula (MB)", peak_megabytes([*ours, path]), "100 MB", memory
+        wall = seconds([*ours, path])
+        yield "1 GB formula (s)", wall, "Kissat", seconds([*theirs, path])
+        yield "1 GB formula (s)", wall, "100 MB", figures["", "s"]
+        yield "1 GB formula (MB)", peak_megabytes([*ours, path]), "100 MB", figures["", "MB"]
 
 
 def features(folder: Path) -> Iterator[Row]:
@@ -83,9 +89,9 @@ def features(folder: Path) -> Iterator[Row]:
     gbdc: Command = [sys.executable, "-c", "import gbdc, sys; gbdc.extract_base_features(sys.argv[1])", path]
     yield (
         "portfolio features, a million clauses (s)",
-        seconds([PORTFOLIO, "features", path], 3),
+        seconds([PORTFOLIO, "features", path], repeats=3),
         "gbdc",
-        seconds(gbdc, 3),
+        seconds(gbdc, repeats=3),
     )
 
 
