@@ -37,7 +37,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--against", metavar="MODEL", help="also race this model; `none` is equal shares")
     parser.add_argument("--log", type=Path, help="append each result here as a JSON line, and resume from it")
     parser.add_argument("--cactus", type=Path, help="write a cactus plot here, as SVG")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if not 0 < arguments.jobs <= len(os.sched_getaffinity(0)):
+        parser.error(f"-j {arguments.jobs} needs that many cores")
+    return arguments
 
 
 def race(arguments: argparse.Namespace) -> Results:
