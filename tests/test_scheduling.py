@@ -147,6 +147,14 @@ def test_with_two_cores_the_opening_run_never_waits(kind):
     assert sum(action.duration for action in actions if action.run == Run("kissat")) == pytest.approx(100)
 
 
+def test_a_second_seed_gets_no_credit_for_what_the_first_will_solve():
+    """Solver a needs 5 s on most formulas, whatever its seed. Only b solves the rest."""
+    data = synthetic.dataset([[5, np.inf]] * 45 + [[np.inf, 5]] * 5)
+    belief = fit("latent", data, FitOptions()).belief(np.zeros(1))
+    _, actions, _ = play(belief, ABC[:2], sized(Settings(100, jobs=2), ABC[:2], 1000))
+    assert [action.run for action in actions[:2]] == [Run("a"), Run("b")]
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_long_solve_starts_few_processes(kind):
     settings = sized(Settings(1000), SHIPPED, 10_000)

@@ -67,7 +67,7 @@ class Policy:
         runs = [run for run in self.ledger.idle_runs((), reseed=False) if run.solver in belief.scope.solvers]
         if not runs:
             return []
-        durations, chances, worths = self._appraise(belief, runs, now, math.inf)
+        durations, chances, worths = self._appraise(belief, runs, now, np.full(len(runs), math.inf))
         best = [(row, worths[row].argmax()) for row in np.argsort(-worths.max(axis=1), kind="stable")]
         return [self._action(runs[row], durations[row, column], chances[row, column]) for row, column in best]
 
@@ -89,9 +89,12 @@ class Policy:
         if leader and room < stride / 16:
             return self._action(leader, stride)
         room = room if self.settings.jobs == 1 else math.inf
+        behind = {run: self._room_behind_twins(belief, run, running) for run in known}
+        known = [run for run in known if behind[run] > stride / 4]
+        rooms = np.minimum(room, [behind[run] for run in known])
         return (
             self._fair_share(belief, runs, room)
-            or (self._greedy(belief, known, now, room) if known else None)
+            or (self._greedy(belief, known, now, rooms) if known else None)
             or self._fallback(leader, runs, stride)
         )
 
@@ -113,6 +116,16 @@ class Policy:
             return 0.0 if self.settings.anchored else before_cutoff
         return max(before_cutoff, self.ledger.elapsed.get(leader, 0.0) / LEADER_SHARE - now)
 
+    def _room_behind_twins(self, belief: Belief, run: Run, running: Sequence[Action]) -> float:
+        """How long a run may go on before it passes another seed of its solver that is under way.
+
+        That one will go on too, so a longer action would be credited with successes that come anyway.
+        """
+        ends = [action.elapsed + action.duration for action in running if action.run.solver == run.solver]
+        if not ends or belief.scope.reseeds or not self.ledger.contenders[run.solver].complete:
+            return math.inf
+        return max(ends) - self.ledger.elapsed.get(run, 0.0)
+
     def _fair_share(self, belief: Belief, runs: list[Run], room: float) -> Action | None:
         """A solver that the belief knows nothing about is owed an equal share of the time."""
         spent = self.ledger.spent
@@ -124,18 +137,18 @@ class Policy:
         run = min(firsts, key=lambda run: spent[run.solver])
         return self._action(run, min(room, max(5 * self.settings.shortest, share / 2)))
 
-    def _greedy(self, belief: Belief, runs: list[Run], now: float, room: float) -> Action | None:
-        durations, chances, worths = self._appraise(belief, runs, now, room)
+    def _greedy(self, belief: Belief, runs: list[Run], now: float, rooms: Floats) -> Action | None:
+        durations, chances, worths = self._appraise(belief, runs, now, rooms)
         if chances.max() < _NO_CHANCE or not worths.any():
             return None
         flat = worths.ravel().astype(float)
         chosen = self._random.choice(len(flat), p=flat / flat.sum()) if self.settings.soft else flat.argmax()
         return self._action(runs[chosen // len(_STEPS)], durations.flat[chosen], chances.flat[chosen])
 
-    def _appraise(self, belief: Belief, runs: list[Run], now: float, room: float) -> tuple[Floats, Floats, Floats]:
+    def _appraise(self, belief: Belief, runs: list[Run], now: float, rooms: Floats) -> tuple[Floats, Floats, Floats]:
         """[run, duration]: the durations on offer, their chances, and their worths."""
         settings, horizon = self.settings, max(belief.scope.cutoff, now)
-        longest = min(max(min(horizon, room), settings.shortest), settings.limit - now)
+        longest = np.minimum(np.maximum(np.minimum(horizon, rooms[:, None]), settings.shortest), settings.limit - now)
         growth = _LEAST_GROWTH * np.array([[self.ledger.spent[run.solver]] for run in runs])
         shortest = np.minimum(np.maximum(growth, max(settings.shortest, horizon / 2000)), longest)
         durations = shortest * (longest / shortest) ** _STEPS
