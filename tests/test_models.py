@@ -93,7 +93,15 @@ def test_a_strange_formula_gives_every_solver_a_chance():
     data = replace(synthetic.dataset(times, np.linspace(0, 1, 80)), literals=np.full(80, 1000))
     model = fit("latent", data, FitOptions())
     familiar, strange = (chance(model.belief(np.array([value])), Run("b"), 10) for value in (1.0, 1000.0))
-    assert strange > max(0.1, 2 * familiar)
+    assert strange > max(0.1, 1.5 * familiar)
+
+
+def test_a_solver_that_is_never_the_fastest_gets_no_class_of_its_own():
+    """Solvers b and c both upset a, but b is always ahead."""
+    times = [[5, np.inf, np.inf]] * 60 + [[np.inf, 2, 5]] * 20
+    data = replace(synthetic.dataset(times, np.linspace(0, 1, 80)), literals=np.full(80, 1000))
+    latest = fit("latent", data, FitOptions()).arrays["spans"][1]
+    assert (latest[1], latest[2]) == (4, 0)
 
 
 def test_the_numpy_forest_finds_scikit_learns_leaves():

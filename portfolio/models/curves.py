@@ -23,6 +23,7 @@ _NOISE = 0.15
 # The stretch of log time before a run's limit from which its chances after the limit are judged.
 _TAIL_WINDOW = 2.0
 _DONORS = 6
+_STRETCHES = 12
 
 
 def grid_for(cutoff: float) -> Grid:
@@ -82,10 +83,14 @@ def _fill_gaps(curves: Floats, dataset: Dataset) -> None:
 
 
 def lone_curves(cutoff: float, earliest: Floats, latest: Floats) -> Floats:
-    """[solver, solver, time]: for each solver, a formula that it alone solves, at any scale between its two times."""
+    """[solver, stretch, solver, time]: formulas that one solver alone solves, at each scale between its two times.
+
+    One wide curve would pass doubt about the formula off as luck, and make a second seed look like a fresh chance.
+    """
     start, end = np.log(np.maximum(earliest, grid_for(cutoff).start)), np.log(np.maximum(latest, 1e-9))
-    ramps = np.clip((_log_grid(cutoff) - start[:, None]) / np.maximum(end - start, 1)[:, None], 0, 1)
-    curves: Floats = np.eye(len(ramps), dtype=np.float16)[:, :, None] * ramps.astype(np.float16)
+    progress = (_log_grid(cutoff) - start[:, None]) / np.maximum(end - start, 1)[:, None]
+    ramps = np.clip(_STRETCHES * progress[:, None] - np.arange(_STRETCHES)[:, None], 0, 1).astype(np.float32)
+    curves: Floats = np.eye(len(ramps), dtype=np.float32)[:, None, :, None] * ramps[:, :, None]
     return curves
 
 

@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 _UPSET_FACTOR = 3
 # Beside 1 for the neighbours: the favourite's weight if none of them is an upset, and the outsiders' if all are.
-_FAVOURITE_WEIGHT = 3.0
-_OUTSIDERS_WEIGHT = 0.4
-# When a class's solver may succeed: the favourite in cutoffs, an outsider in multiples of its slowest upset.
-_FAVOURITE_SPAN = np.array([0.003, 3])
+_FAVOURITE_WEIGHT = 8.0
+_OUTSIDERS_WEIGHT = 1.2
+# When a class's solver may succeed. The favourite's span is in cutoffs, and late: the neighbours already stand for its
+# quick wins. An outsider's is in multiples of the slowest upset in which no other solver was faster.
+_FAVOURITE_SPAN = np.array([0.25, 3])
 _OUTSIDER_SPAN = np.array([1 / 15, 2])
 # The weights count in full from this mean distance to the nearest neighbour on, in standard deviations.
 _STRANGE_DISTANCE = 0.3
@@ -33,7 +34,8 @@ _LEAST_STRANGENESS = 0.25
 def fit_surprises(dataset: Dataset) -> Arrays:
     times, favourite = dataset.penalised(np.inf), dataset.single_best
     upsets = _UPSET_FACTOR * (times + dataset.cutoff / 200) < times[:, [favourite]]
-    spans = np.outer(_OUTSIDER_SPAN, np.max(times, axis=0, where=upsets, initial=0))
+    fastest = times == times.min(axis=1, keepdims=True)
+    spans = np.outer(_OUTSIDER_SPAN, np.max(times, axis=0, where=upsets & fastest, initial=0))
     spans[:, favourite] = _FAVOURITE_SPAN * dataset.cutoff
     inputs = tree_inputs(dataset.features)
     return {
@@ -52,7 +54,9 @@ def surprise_classes(
     arrays = model.arrays
     upset_share, hopeful = min(1.0, float(likeness @ arrays["upsets"][neighbours])), arrays["spans"][1] > 0
     weights = _OUTSIDERS_WEIGHT * upset_share * hopeful / max(1, hopeful.sum() - 1)
-    weights[arrays["favourite"]] = _FAVOURITE_WEIGHT * (1 - upset_share)
+    weights[arrays["favourite"]] = _FAVOURITE_WEIGHT * (1 - upset_share) ** 2
     distances = np.abs(arrays["inputs"][neighbours] - tree_inputs(features)) / arrays["input_spreads"]
     strangeness = np.clip((distances.mean(axis=1).min() / _STRANGE_DISTANCE) ** 2, _LEAST_STRANGENESS, 1)
-    return lone_curves(model.cutoff, *arrays["spans"]), strangeness * weights
+    curves = lone_curves(model.cutoff, *arrays["spans"])
+    stretches = curves.shape[1]
+    return np.concatenate(curves), np.repeat(strangeness * weights / stretches, stretches)
