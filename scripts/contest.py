@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -36,32 +37,32 @@ class Log:
     def __init__(self, file: Path | None) -> None:
         self._file = file
         lines = file.read_text().splitlines() if file and file.exists() else []
-        self.finishes = {(Path(path), side): Finish(*finish) for path, side, *finish in map(json.loads, lines)}
+        self._finishes = {(Path(path), side): Finish(*finish) for path, side, *finish in map(json.loads, lines)}
 
     def run(self, path: Path, side: str, command: Sequence[str], cores: Sequence[int], limit: float) -> Finish:
         """Gives the command a plain copy of the formula as its last argument, unless its finish is known."""
-        if (path, side) not in self.finishes:
+        if (path, side) not in self._finishes:
             with tempfile.NamedTemporaryFile(suffix=".cnf") as plain:
                 plain.writelines(dimacs_text(read_dimacs(path).formula))
                 plain.flush()
-                finish = self.finishes[path, side] = _timed(command, Path(plain.name), cores, limit)
+                finish = self._finishes[path, side] = _timed(command, Path(plain.name), cores, limit)
             print(f"{path.name[:50]:50} {side:18}", *finish, file=sys.stderr)
             if self._file:
                 with self._file.open("a") as file:
                     print(json.dumps([str(path), side, *finish]), file=file)
-        return self.finishes[path, side]
+        return self._finishes[path, side]
 
 
 def _timed(command: Sequence[str], formula: Path, cores: Sequence[int], limit: float) -> Finish:
     pinned = ["taskset", "-c", ",".join(map(str, cores)), *command, str(formula)]
     with tempfile.TemporaryFile() as output:
         began = time.monotonic()
-        with subprocess.Popen(pinned, stdout=output, start_new_session=True) as process:
+        with subprocess.Popen(pinned, stdout=output, start_new_session=True) as process, ExitStack() as stack:
+            stack.callback(os.killpg, process.pid, signal.SIGKILL)
             # Popen.wait polls when it is given a limit, which would round short times up.
             with os.fdopen(os.pidfd_open(process.pid), "rb") as ended:
                 select.select([ended], [], [], None if math.isinf(limit) else limit)
             seconds = round(time.monotonic() - began, 3)
-            os.killpg(process.pid, signal.SIGKILL)
         return _judged(process.returncode, output, formula, seconds) if seconds < limit else Finish("UNKNOWN", limit)
 
 
