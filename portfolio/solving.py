@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -88,6 +88,10 @@ class Request(NamedTuple):
     proof: ProofTarget | None = None
     # For every Kissat, over its own.
     kissat_options: Options = NO_OPTIONS
+    # On a cluster: the solvers that are left to other machines, about how many there are, and this one's number.
+    elsewhere: Collection[str] = ()
+    machines: int = 0
+    place: int = 0
 
 
 class Solution(NamedTuple):
@@ -101,8 +105,11 @@ class Solution(NamedTuple):
 
 
 class SolveObserver(Observer):
-    def opened(self, runner: LiveRunner) -> None:
-        """The request has been found good, and nothing runs yet."""
+    def opened(self, runner: LiveRunner | None) -> None:
+        """The request has been found good, and nothing runs yet. A cluster's client has no runner."""
+
+    def noted(self, event: str) -> None:
+        """Something has happened to a cluster."""
 
     def tick(self) -> None:
         """Called several times a second."""
@@ -136,6 +143,8 @@ def solving(
         proof=request.proof,
         jobs=settings.jobs,
         kissat_options=request.kissat_options,
+        machines=request.machines,
+        place=request.place,
     )
     with LiveRunner(formula, provisions, began, tick) as runner:
         at_abort(runner.close)
@@ -152,7 +161,8 @@ def policy_for(formula: Formula, request: Request) -> Policy:
     if request.proof and formula.stated:
         raise PortfolioError("a proof was asked for, but DRAT speaks only of clauses: encode the sums as clauses first")
     pool = request.lineup.pool
-    contenders = [solver.contender(proof=bool(request.proof)) for solver in request.lineup.in_order_for(formula)]
+    solvers = [solver for solver in request.lineup.in_order_for(formula) if solver.name not in request.elsewhere]
+    contenders = [solver.contender(proof=bool(request.proof)) for solver in solvers]
     if request.proof and not any(contender.complete for contender in contenders):
         raise PortfolioError(f"a proof was asked for, but none of these solvers can write one: {', '.join(pool)}")
     return Policy(contenders, sized(request.settings, contenders, len(formula.literals)))

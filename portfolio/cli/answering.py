@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from argparse import Namespace
 from contextlib import ExitStack
 
@@ -26,6 +27,8 @@ _VERDICTS = {
 
 
 def answer(arguments: Namespace, began: float, interrupts: Interrupts) -> int:
+    if arguments.dask and arguments.proof:
+        raise PortfolioError("a proof cannot be had across machines: leave out --dask, and use -j on one")
     with ExitStack() as stack:
         outputs = stack.enter_context(SolveOutputs(arguments))
         request = Request(
@@ -43,8 +46,13 @@ def answer(arguments: Namespace, began: float, interrupts: Interrupts) -> int:
         if arguments.strict and warnings:
             raise PortfolioError(f"{arguments.file or '<stdin>'}: {warnings[0]}, which --strict refuses")
         commentary.introduce(formula, warnings)
-        solution = stack.enter_context(solving(formula, request, began, commentary, interrupts.cleanups.append))
-        commentary.conclude(solution.outcome)
+        if arguments.dask:
+            from portfolio.cluster.hub import solving_on
+
+            solution = stack.enter_context(solving_on(arguments.dask, formula, request, began, commentary))
+        else:
+            solution = stack.enter_context(solving(formula, request, began, commentary, interrupts.cleanups.append))
+        commentary.conclude(solution.outcome, timed_out=time.monotonic() - began >= request.settings.limit)
         line, exit_code = _VERDICTS[solution.status]
         outputs.write_result(solution)
         with signals_held():

@@ -93,9 +93,12 @@ class Commentary(SolveObserver):
         for warning in warnings:
             self._say(f"warning: {warning}", important=True)
 
-    def opened(self, runner: LiveRunner) -> None:
+    def opened(self, runner: LiveRunner | None) -> None:
         self._runner = runner
         self._outputs.begin()
+
+    def noted(self, event: str) -> None:
+        self._say(event)
 
     def started(self, action: Action, now: float, belief: Belief, policy: Policy) -> None:
         self._policy = policy
@@ -108,10 +111,11 @@ class Commentary(SolveObserver):
         self._tell_progress()
         action = outcome.action
         chance = "" if action.chance is None else f" (chance {action.chance:.1%})"
-        detail = f": {outcome.detail}" if outcome.detail else ""
+        detail = f": {outcome.detail}" if outcome.detail and not outcome.status.solved else ""
         trouble = outcome.status in (Status.FAILED, Status.OUT_OF_MEMORY)
+        run = action.run if outcome.worker is None else f"{action.run} on worker {outcome.worker}"
         self._say(
-            f"{now:7.2f} s  {action.run} ran {outcome.seconds:.2f} s{chance}, {_ENDINGS[outcome.status]}{detail}",
+            f"{now:7.2f} s  {run} ran {outcome.seconds:.2f} s{chance}, {_ENDINGS[outcome.status]}{detail}",
             trouble,
         )
         facts = {name: getattr(outcome, name) for name in ("status", "seconds", "detail")}
@@ -140,15 +144,14 @@ class Commentary(SolveObserver):
                 self._say(f"{'':9}  {run} after {progress.seconds:.2f} s: {described(progress)}")
             self._told[run] = len(transcript.progress)
 
-    def conclude(self, outcome: Outcome | None) -> None:
+    def conclude(self, outcome: Outcome | None, timed_out: bool) -> None:
         self.close_view()
         if outcome is None:
-            exhausted = self._policy and not self._policy.ledger.contenders
-            self._say("no answer: " + ("every solver has stopped" if exhausted else "the time is up"))
+            self._say("no answer: " + ("the time is up" if timed_out else "every solver has stopped"))
         elif outcome.status is Status.SAT:
             self._say(f"winner: {outcome.action.run.solver}, whose assignment was checked against the formula")
         else:
-            self._say(f"winner: {outcome.action.run.solver}, on whose word the answer rests")
+            self._say(f"winner: {outcome.action.run.solver}, {outcome.detail or 'on whose word the answer rests'}")
 
     def sum_up(self) -> None:
         transcripts = self._runner.transcripts if self._runner else {}

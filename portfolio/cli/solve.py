@@ -25,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_scheduling(parser)
     options.add_model(parser)
     options.add_pool(parser)
+    options.add_dask(parser)
     options.add_memory(parser, "for all solvers together, paused ones too (default: what is available)")
     parser.add_argument("-q", "--quiet", action="store_true", help="print no c lines but warnings, and no live view")
     parser.add_argument("-v", "--verbose", action="store_true", help="print each run's progress")

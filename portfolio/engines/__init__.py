@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
@@ -32,8 +33,10 @@ class Engine(NamedTuple):
 
 
 _PYSAT, _LLVM = {"pysolvers": "python-sat"}, {"llvmlite": "llvmlite"}
+# Only there do we know how Kissat lays its memory out.
+_DRIVEN = os.uname().machine == "x86_64"
 ENGINES = {
-    "kissat": Engine("kissat:solve", _PYSAT, certifies=True, takes_options=True, revision=2),
+    "kissat": Engine("kissat:solve", _PYSAT, certifies=True, takes_options=True, spreads=_DRIVEN, revision=2),
     "cadical": Engine("cadical:solve", _PYSAT, certifies=True, takes_options=True),
     "cryptominisat": Engine("cryptominisat:solve", {"pycryptosat": "pycryptosat"}, takes_options=True),
     "cpsat": Engine("cpsat:solve", {"ortools": "ortools"}, takes_options=True, revision=2),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from portfolio.cnf.formula import Assignment, Formula
@@ -13,6 +13,17 @@ NO_OPTIONS: Options = {}
 CORES = "cores"
 # The figure by which a solver that `foresees` promises an answer within so much more CPU time.
 SECONDS_LEFT = "seconds_left"
+
+# Bytes. With its wrapping it fits one write to a pipe, which is never torn.
+LARGEST_PARCEL = 3000
+
+
+class Parcel(NamedTuple):
+    """What a run has found, for the runs of its engine on other machines. Any parcel may be lost."""
+
+    # Where not all can be carried, the lowest go first.
+    rank: int
+    content: bytes
 
 
 class Line:
@@ -27,6 +38,32 @@ class Line:
     def orders(self) -> list[Options]:
         """The options that have been ordered since it was last asked."""
         return []
+
+    def post(self, parcel: Parcel) -> None:
+        pass
+
+    def parcels(self) -> list[Parcel]:
+        """Those that came with the orders."""
+        return []
+
+    def forked(self) -> None:
+        """This process has just been forked, and is part of the run. The run's processes must speak one at a time."""
+
+    def abandoned(self) -> bool:
+        """Whether nobody listens any more."""
+        return False
+
+
+class Company(NamedTuple):
+    """For an engine that `spreads`."""
+
+    # No order will be for more.
+    most_cores: int = 1
+    # The pool's settings of this engine, the run's own first.
+    settings: Sequence[Options] = ()
+    # On a cluster: about how many machines there are, and this one's number.
+    machines: int = 0
+    place: int = 0
 
 
 class Proof(NamedTuple):
@@ -44,6 +81,7 @@ class Task(NamedTuple):
     line: Line = Line()
     # The user's options for Kissat. They count for more than the solver's own, and hold for the whole run.
     standing: Options = NO_OPTIONS
+    company: Company = Company()
 
 
 class Sat(NamedTuple):

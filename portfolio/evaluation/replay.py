@@ -45,7 +45,9 @@ def replay(
         # Such a solve would take the most actions of all, only to fail.
         return math.inf
     runner = SimulatedRunner(lambda action: _recorded(dataset, formula, action))
-    contenders = [solver.contender() for solver in sorted(dataset.pool, key=lambda solver: solver.name != opener)]
+    in_order = sorted(dataset.pool, key=lambda solver: solver.name != opener)
+    # No table tells what sharing would have gained.
+    contenders = [solver.contender()._replace(shares=False) for solver in in_order]
     if dataset.live:
         settings = sized(settings, contenders, int(dataset.literals[formula]))
     presolved_at = math.inf

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from portfolio.signals import CATCHABLE, signals_held
@@ -82,6 +83,20 @@ def family(pid: int, descendants: bool = True) -> list[psutil.Process]:
     return []
 
 
+def state_of(pid: int) -> tuple[bytes, int]:
+    """The kernel's letter for a process, and its group. Importing psutil for this would take 10 ms."""
+    try:
+        letter, _, group = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()[:3]
+    except (OSError, ValueError):
+        return b"", 0
+    return letter, int(group)
+
+
+def is_in_group(pid: int, group: int) -> bool:
+    letter, its_group = state_of(pid)
+    return letter != b"Z" and its_group == group
+
+
 def send_to_family(pid: int, number: int) -> None:
     """To a child's group, and to its descendants that have left it."""
     send(-pid, number)
@@ -92,6 +107,14 @@ def send_to_family(pid: int, number: int) -> None:
 def ask_to_end(pid: int) -> None:
     # A paused child acts on SIGTERM only once it runs again.
     send(pid, signal.SIGTERM, signal.SIGCONT)
+
+
+def kill_group(group: int) -> None:
+    send(-group, signal.SIGKILL)
+    # Its orphans are ours if we are a container's first process.
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-group, 0)
 
 
 def reap(pid: int) -> int:

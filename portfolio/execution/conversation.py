@@ -1,23 +1,24 @@
 """What a run and its parent say to each other, and the run's side of it.
 
 A run says that it has loaded the formula, reports its progress any number of times, and says how it ended. Its parent
-may order other options at any time.
+may order other options at any time. On a cluster, parcels go both ways.
 """
 
 from __future__ import annotations
 
 import marshal
 import os
+import select
 import struct
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from portfolio.engines import run_engine
-from portfolio.engines.task import Answer, GaveUp, Line, Options, Sat, Task, Unsat
+from portfolio.engines.task import Answer, GaveUp, Line, Options, Parcel, Sat, Task, Unsat
 from portfolio.errors import ProofError, SolverError
 from portfolio.execution.pool import Solver
 from portfolio.scheduling.actions import Progress, Status
@@ -25,6 +26,7 @@ from portfolio.scheduling.actions import Progress, Status
 _LENGTH = struct.Struct("Q")
 # Each report wakes the parent, which may share the run's core.
 _REPORT_SECONDS = 0.04
+PIPE_BYTES = 1 << 16
 
 
 class Loaded(NamedTuple):
@@ -44,8 +46,12 @@ class Order(NamedTuple):
     options: Options
 
 
-Message = Loaded | Progress | Ended | Order
-_KINDS: tuple[Any, ...] = (Loaded, Progress, Ended, Order)
+class Forked(NamedTuple):
+    pid: int
+
+
+Message = Loaded | Progress | Ended | Order | Forked | Parcel
+_KINDS: tuple[Any, ...] = get_args(Message)
 
 
 def say(pipe: int, message: Message) -> None:
@@ -78,20 +84,41 @@ class PipeLine(Line):
         os.set_blocking(from_parent, False)
         self._inbox = Inbox()
         self._next_report = 0.0
+        self._parcels: list[Parcel] = []
+        # A fork's clock starts again, so it is added to what this stood at.
+        self._seconds = self._inherited = 0.0
 
     def loaded(self) -> None:
         say(self._to_parent, Loaded(time.process_time()))
 
     def report(self, figures: Mapping[str, float]) -> None:
+        self._seconds = self._inherited + time.process_time()
         if (now := time.monotonic()) >= self._next_report:
             self._next_report = now + _REPORT_SECONDS
-            say(self._to_parent, Progress(round(time.process_time(), 3), dict(figures)))
+            say(self._to_parent, Progress(round(self._seconds, 3), dict(figures)))
 
     def orders(self) -> list[Options]:
         with suppress(BlockingIOError):
-            messages = self._inbox.take(os.read(self._from_parent, 1 << 16))
+            messages = list(self._inbox.take(os.read(self._from_parent, PIPE_BYTES)))
+            self._parcels += [message for message in messages if isinstance(message, Parcel)]
             return [message.options for message in messages if isinstance(message, Order)]
         return []
+
+    def post(self, parcel: Parcel) -> None:
+        say(self._to_parent, parcel)
+
+    def parcels(self) -> list[Parcel]:
+        arrived, self._parcels = self._parcels, []
+        return arrived
+
+    def forked(self) -> None:
+        self._inherited = self._seconds
+        say(self._to_parent, Forked(os.getpid()))
+
+    def abandoned(self) -> bool:
+        poller = select.poll()
+        poller.register(self._to_parent, 0)
+        return bool(poller.poll(0))
 
 
 def carry_out(solver: Solver, task: Task) -> Ended:

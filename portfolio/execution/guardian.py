@@ -9,9 +9,8 @@ import struct
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from pathlib import Path
 
-from portfolio.execution.children import ask_to_end, fork, reap, send, send_to_family
+from portfolio.execution.children import ask_to_end, fork, kill_group, reap, send, send_to_family, state_of
 from portfolio.native.linux import signal_when_parent_dies
 
 # How long a child that was told to end may take over ending its own descendants.
@@ -76,7 +75,7 @@ class Guardian:
         """Ends a child and whatever is left of its process group. Returns its exit code."""
         ask_to_end(pid)
         code = reap(pid)
-        send(-pid, signal.SIGKILL)
+        kill_group(pid)
         self._children.discard(pid)
         self._tell(-pid)
         return code
@@ -92,10 +91,10 @@ def _guard(pipe: int, parent: int, children: set[int]) -> None:
             (children.add if pid > 0 else children.discard)(abs(pid))
             continue
         # The parent sets its children going again by itself, since only it knows which of them should run.
-        was_stopped, stopped = stopped, _state(parent) == b"T"
+        was_stopped, stopped = stopped, state_of(parent)[0] == b"T"
         if stopped:
             for pid in children:
-                if not was_stopped or _state(pid) != b"T":
+                if not was_stopped or state_of(pid)[0] != b"T":
                     send_to_family(pid, signal.SIGSTOP)
     _end_all(children)
 
@@ -111,14 +110,6 @@ def _end_all(children: set[int]) -> None:
         ask_to_end(pid)
     deadline = time.monotonic() + _GRACE
     for pid in children:
-        while _state(pid) not in (b"Z", b"") and time.monotonic() < deadline:
+        while state_of(pid)[0] not in (b"Z", b"") and time.monotonic() < deadline:
             time.sleep(0.005)
         send(-pid, signal.SIGKILL)
-
-
-def _state(pid: int) -> bytes:
-    """The kernel's letter for it. Importing psutil for this would cost the solver a hundredth of a second."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1]
-    except OSError:
-        return b""

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import select
 import time
-from collections import deque
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from portfolio.cnf.formula import Formula
-from portfolio.engines.task import CORES, NO_OPTIONS, Options, Task
+from portfolio.engines.task import CORES, NO_OPTIONS, Company, Options, Parcel, Task
 from portfolio.execution.guardian import Guardian
 from portfolio.execution.memory import Holder, MemoryKeeper
-from portfolio.execution.pool import Pool
+from portfolio.execution.pool import Pool, Solver
 from portfolio.execution.process import SolverProcess
 from portfolio.execution.proofs import Drafts, ProofTarget
 from portfolio.execution.transcript import Transcript
@@ -42,6 +42,9 @@ class Provisions(NamedTuple):
     patience: float = 1.0
     # Whether the opening run may take over this process when no other can be had.
     may_run_inline: bool = True
+    # On a cluster: about how many machines there are, and this one's number.
+    machines: int = 0
+    place: int = 0
 
 
 @dataclass
@@ -101,6 +104,7 @@ class LiveRunner:
         proof, keep = self._drafts.open(run) if solver.certifies else (None, ())
         seed = (self._provisions.seed + run.seed) % _SEEDS
         task = Task(self._formula, solver.options, seed, proof, standing=self._provisions.kissat_options)
+        task = task._replace(company=self._company(solver)) if solver.spreads else task
         try:
             with signals_held():
                 self._live[run] = _Live(SolverProcess(self._guardian, solver, task, transcript, keep), action)
@@ -113,6 +117,27 @@ class LiveRunner:
                 run_inline(solver, task, transcript, self._tick)
             self._outcomes.append(Outcome(action, self._verdict(run), self.now() - began, transcript.detail))
             self._drafts.close(run)
+
+    def _company(self, solver: Solver) -> Company:
+        given = self._provisions
+        others = [each.options for each in given.pool.values() if each.engine == solver.engine and each != solver]
+        return Company(given.jobs, [solver.options, *others], given.machines, given.place)
+
+    def exchange(self, arrived: Mapping[str, list[Parcel]]) -> dict[str, list[Parcel]]:
+        """Hands the running solvers their engines' parcels, and fetches those that any has posted."""
+        posted = defaultdict[str, list[Parcel]](list)
+        for run, live in self._live.items():
+            if (solver := self._provisions.pool[run.solver]).spreads and solver.engine:
+                if live.since:
+                    live.process.deliver(arrived.get(solver.engine, ()))
+                posted[solver.engine] += self.transcripts[run].parcels
+                self.transcripts[run].parcels = []
+        return posted
+
+    def hold(self) -> None:
+        """Stops all runs until the next tick is over."""
+        for live in self._live.values():
+            live.process.pause()
 
     def drop(self, run: Run) -> None:
         if run in self._live and not self.transcripts[run].status:
@@ -138,9 +163,10 @@ class LiveRunner:
         free = max(0, self._provisions.jobs - len(self.running))
         for run, live in self._live.items():
             if live.since and self._provisions.pool[run.solver].spreads:
-                if live.cores != 1 + free:
-                    live.process.order({CORES: 1 + free})
-                live.cores, free = 1 + free, 0
+                cores, free = min(1 + free, self._keeper.most_workers.get(run, 1 + free)), 0
+                if live.cores != cores:
+                    live.process.order({CORES: cores})
+                    live.cores = cores
 
     def _had(self, live: _Live) -> float:
         """The seconds of its action that are used up."""
@@ -177,7 +203,7 @@ class LiveRunner:
         outcome = Outcome(live.action, status, self._had(live), transcript.detail, transcript.progress)
         self._outcomes.append(outcome)
         live.action, live.since = Action(run, outcome.elapsed, 0.0), None
-        if not transcript.status:
+        if not transcript.status or transcript.forks:
             live.process.cpu_seconds()
         if status is Status.TIMEOUT:
             live.process.pause()
@@ -198,6 +224,12 @@ class LiveRunner:
                 # The guardian stops it whenever we are stopped.
                 live.process.resume()
             seconds, external = live.action.elapsed + self._had(live), bool(self._provisions.pool[run.solver].command)
-            holders[run] = Holder(seconds, bool(live.since), external, live.process.memory)
+            workers = max(1, len(live.process.workers())) if self.transcripts[run].forks else 1
+            holders[run] = Holder(seconds, bool(live.since), external, live.process.memory, workers)
         for run, status in self._keeper.victims(holders, self.now()) if holders else ():
             self._conclude(run, status)
+        for run, live in self._live.items():
+            if holders[run].workers > (most := self._keeper.most_workers[run]):
+                live.cores = min(live.cores, most)
+                live.process.order({CORES: live.cores})
+                live.process.keep_only(most)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _LEAST_ALLOWANCE = 320 << 20
 _PATIENCE = 60.0
 # Measuring what the runs share takes a sixth of a core if it is done at every look. It changes slowly.
 _SHARING_HOLDS = 5.0
+# A further worker needs room for this many times its size, so that the others can go on growing.
+_GROWTH = 1.25
 
 
 class Holder(NamedTuple):
@@ -28,6 +31,8 @@ class Holder(NamedTuple):
     external: bool
     # Its resident bytes, or its share of them, which is slower to get.
     memory: Callable[[bool], float]
+    # Its processes, if it is a group that can do with fewer.
+    workers: int = 1
 
 
 class MemoryKeeper:
@@ -40,17 +45,28 @@ class MemoryKeeper:
         self._shared_at = 0.0
         # By paused run and its age: its resident bytes, which stay as they are.
         self._paused: dict[tuple[Run, float], float] = {}
+        # How many processes of its present size each run has room for.
+        self.most_workers: dict[Run, int] = {}
 
-    def victims(self, holders: Mapping[Run, Holder], now: float) -> Iterator[tuple[Run, Status]]:
-        """`holders` are in the order in which they started."""
+    def _measured(self, holders: Mapping[Run, Holder], now: float) -> tuple[dict[Run, float], dict[Run, float]]:
+        """Each run's resident bytes, and those less what it was last seen to share."""
         resident = {run: self._paused.get((run, each.seconds)) or each.memory(False) for run, each in holders.items()}
         self._paused = {(run, each.seconds): resident[run] for run, each in holders.items() if not each.running}
         shared = self._shared if now < self._shared_at + _SHARING_HOLDS else {}
-        held = {run: size - shared.get(run, 0) for run, size in resident.items()}
+        return resident, {run: size - shared.get(run, 0) for run, size in resident.items()}
+
+    def victims(self, holders: Mapping[Run, Holder], now: float) -> Iterator[tuple[Run, Status]]:
+        """`holders` are in the order in which they started. Each group is taken to shrink to its `most_workers`."""
+        resident, held = self._measured(holders, now)
         if self._budget is None:
             from portfolio.execution.limits import available_memory
 
             self._budget = MARGIN * (available_memory() + sum(held.values()))
+        # A new worker soon has a copy of nearly all that it was forked with.
+        resident = {run: size / holders[run].workers for run, size in resident.items()}
+        spare = min(max(0.0, self._budget - sum(resident.values())), sys.maxsize)
+        self.most_workers = {run: 1 + int(spare / _GROWTH / max(size, 1)) for run, size in resident.items()}
+        held = {run: min(size, resident[run]) for run, size in held.items()}
         leader = max(holders, key=lambda run: holders[run].seconds)
         self._worth = max(self._worth, resident[leader], next(iter(resident.values())))
         allowance = (
@@ -67,7 +83,7 @@ class MemoryKeeper:
 
         if excess():
             # The quick figure counts the formula, which all children share, once for each.
-            held = {run: holder.memory(True) for run, holder in holders.items()}
+            held = {run: holder.memory(True) / holder.workers for run, holder in holders.items()}
             self._shared, self._shared_at = {run: resident[run] - held[run] for run in held}, now
         while among := excess():
             too_large = [run for run in among if held[run] > self._budget]

@@ -64,7 +64,7 @@ class Solver(NamedTuple):
         """Where a proof is wanted, a solver that writes none can only find assignments."""
         complete = self.complete and (self.certifies or not proof)
         foresees = complete and self.engine is not None and ENGINES[self.engine].foresees
-        return Contender(self.name, complete, self.seeded, foresees)
+        return Contender(self.name, complete, self.seeded, foresees, shares=self.spreads and not foresees and complete)
 
     @property
     def spreads(self) -> bool:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import signal
-from collections.abc import Callable, Collection
+import sys
+import termios
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
-from portfolio.engines.task import Options, Task
-from portfolio.execution.children import ask_to_end, family, send, send_to_family
-from portfolio.execution.conversation import Inbox, Order, PipeLine, carry_out, say
+from portfolio.engines.task import Options, Parcel, Task
+from portfolio.execution.children import ask_to_end, family, is_in_group, send, send_to_family
+from portfolio.execution.conversation import PIPE_BYTES, Inbox, Order, PipeLine, carry_out, say
 from portfolio.execution.guardian import Guardian
 from portfolio.execution.pool import Solver
 from portfolio.execution.transcript import Transcript
@@ -30,6 +33,8 @@ class SolverProcess:
         # Only an external program has descendants, and looking for them is slow.
         self._external = bool(solver.command)
         self._exit_code: int | None = None
+        # By process, as last seen.
+        self._seconds: dict[int, float] = {}
         with ExitStack() as ours, ExitStack() as theirs:
             self._from_child, to_parent = os.pipe()
             ours.callback(os.close, self._from_child)
@@ -52,7 +57,7 @@ class SolverProcess:
 
     def listen(self) -> None:
         """Adds what the run has said to its transcript."""
-        data = os.read(self._from_child, 1 << 16)
+        data = os.read(self._from_child, PIPE_BYTES)
         for message in self._inbox.take(data):
             self._transcript.note(message)
         if not data:
@@ -68,6 +73,13 @@ class SolverProcess:
         """An engine that takes orders changes these options within a few milliseconds of running."""
         say(self._to_child, Order(dict(options)))
 
+    def deliver(self, parcels: Iterable[Parcel]) -> None:
+        """Drops what would fill the pipe, since the run may be too busy to read it."""
+        for parcel in parcels:
+            unread = int.from_bytes(fcntl.ioctl(self._to_child, termios.FIONREAD, bytes(4)), sys.byteorder)
+            if unread < PIPE_BYTES / 3:
+                say(self._to_child, parcel)
+
     def pause(self) -> None:
         self._signal(signal.SIGSTOP)
 
@@ -75,7 +87,18 @@ class SolverProcess:
         self._signal(signal.SIGCONT)
 
     def _signal(self, number: int) -> None:
-        (send_to_family if self._external else send)(self.pid, number)
+        if self._external:
+            send_to_family(self.pid, number)
+        else:
+            send(-self.pid, number)
+
+    def workers(self) -> list[int]:
+        """The processes of a bundled engine that still live, the oldest first."""
+        return [pid for pid in (self.pid, *self._transcript.forks) if is_in_group(pid, self.pid)]
+
+    def keep_only(self, workers: int) -> None:
+        for pid in self.workers()[workers:]:
+            send(pid, signal.SIGKILL)
 
     def ask_to_end(self) -> None:
         ask_to_end(self.pid)
@@ -90,13 +113,19 @@ class SolverProcess:
         import psutil
 
         total = 0.0
-        for process in family(self.pid, self._external):
+        pids = self.workers() if self._transcript.forks else [self.pid]
+        for process in (member for pid in pids for member in family(pid, self._external)):
             with suppress(psutil.Error, OSError):
                 total += measure(process)
         return total
 
     def cpu_seconds(self) -> float:
-        seconds = self._total(lambda each: sum(each.cpu_times()[:4])) if self._external else cpu_seconds(self.pid)
+        if self._external:
+            seconds = self._total(lambda each: sum(each.cpu_times()[:4]))
+        else:
+            for pid in (self.pid, *self._transcript.forks):
+                self._seconds[pid] = max(self._seconds.get(pid, 0.0), cpu_seconds(pid))
+            seconds = sum(self._seconds.values())
         self._transcript.cpu_seconds = max(self._transcript.cpu_seconds, seconds)
         return self._transcript.cpu_seconds
 

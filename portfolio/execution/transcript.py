@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from portfolio.cnf.formula import Assignment, Formula
-from portfolio.execution.conversation import Ended, Loaded, Message
+from portfolio.engines.task import Parcel
+from portfolio.execution.conversation import Ended, Forked, Loaded, Message
 from portfolio.scheduling.actions import Progress, Status
 
 # A report is kept once the run has lasted this many times as long as at the last one kept.
@@ -28,6 +29,9 @@ class Transcript:
         self.assignment: Assignment | None = None
         # Whether it was cut short by something that says nothing about the solver.
         self.interrupted = False
+        # The processes that it has forked, and the parcels that nobody has fetched yet.
+        self.forks: list[int] = []
+        self.parcels: list[Parcel] = []
 
     def note(self, message: Message) -> None:
         match message:
@@ -37,8 +41,13 @@ class Transcript:
                 self.latest = message
                 if not self.progress or seconds >= _SPACING * self.progress[-1].seconds:
                     self.progress += (message,)
+            case Forked(pid):
+                self.forks.append(pid)
+            case Parcel():
+                self.parcels.append(message)
             case Ended(seconds, status, detail, packed):
-                self.cpu_seconds, self.status, self.detail = seconds, Status(status), detail
+                self.cpu_seconds = max(seconds, self.cpu_seconds) if self.forks else seconds
+                self.status, self.detail = Status(status), detail
                 if self.status is Status.SAT:
                     self._check(packed)
 

@@ -8,80 +8,47 @@ it refuses.
 from __future__ import annotations
 
 import ctypes
-import mmap
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-# The kinds of parameter, by annotation. Nothing but the kernel touches `Ints` while it runs. `Shared` cells are read
-# afresh each time, since a `Native` function may have changed them.
-Ints = NDArray[np.int32]
-Shared = NDArray[np.int32]
-Native = Callable[..., int]
-Kernel = Callable[..., int]
+from portfolio.native.kernels import FAULT, Ints, Kernel, Native, RefusalError, Shared, peek, poke
 
-# What machine code returns when it cannot go on exactly.
-FAULT = -(2**63)
+__all__ = ["Ints", "Kernel", "Native", "RefusalError", "Shared", "compiled", "peek", "poke"]
 
 
-class RefusalError(Exception):
-    """The JIT will not compile a kernel, or will not go on with it. The message names the kernel and the cause."""
+class Compiled:
+    def __init__(self, kernel: Kernel, checked: bool, vectorised: bool) -> None:
+        from portfolio.native.machine_code import machine_code
+
+        self._name, self._code = kernel.__name__, machine_code(kernel, checked, vectorised)
+
+    def __call__(self, *arguments: Any) -> int:
+        return self.given(*arguments)()
+
+    def given(self, *arguments: Any) -> Callable[[], int]:
+        """For a call that is made many times, since checking its arguments takes longer than a short kernel."""
+        words = list(_words(self._name, self._code.kinds, arguments))
+        function = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * len(words))(self._code.address)
+
+        def call(_kept_alive: object = arguments) -> int:
+            if (result := int(function(*words))) == FAULT:
+                raise RefusalError(f"{self._name}: a number, an index, a shift or a divisor is out of range")
+            return result
+
+        return call
 
 
 @cache
-def compiled(kernel: Kernel, checked: bool = True, vectorised: bool = False) -> Kernel:
+def compiled(kernel: Kernel, checked: bool = True, vectorised: bool = False) -> Compiled:
     """Unless `checked`, the caller vouches that every number and index stays in range, and gains up to 70%.
 
     If `vectorised`, its loops use the widest vectors that this processor has. That takes longer to compile.
     """
-    binding = _llvm(kernel)
-    from portfolio.native.translation import translated
-
-    features = binding.get_host_cpu_features().flatten() if vectorised else ""
-    machine = binding.Target.from_default_triple().create_target_machine(features=features, jit=True)
-    source, kinds = translated(kernel, checked)
-    module = binding.parse_assembly(source)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(3 if vectorised else 1))
-    passes.getModulePassManager().run(module, passes)
-    engine = binding.create_mcjit_compiler(module, machine)
-    engine.finalize_object()
-
-    def call(*arguments: Any) -> int:
-        words = list(_words(kernel.__name__, kinds, arguments))
-        signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * len(words))
-        if (result := int(signature(engine.get_function_address(kernel.__name__))(*words))) == FAULT:
-            raise RefusalError(f"{kernel.__name__}: a number, an index, a shift or a divisor is out of range")
-        return result
-
-    return call
-
-
-def _llvm(kernel: Kernel) -> Any:
-    if not _may_execute_new_code():
-        raise RefusalError(f"{kernel.__name__}: this process may not run code that it has written")
-    try:
-        from llvmlite import binding
-    except (ImportError, OSError) as error:
-        raise RefusalError(f"{kernel.__name__}: llvmlite does not load: {error}") from None
-    # In a forked child, this lock may be held for ever by a thread that was not copied.
-    if not (lock := binding.ffi.lib._lock._lock).acquire(timeout=1):
-        raise RefusalError(f"{kernel.__name__}: another thread holds LLVM")
-    lock.release()
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    return binding
-
-
-def _may_execute_new_code() -> bool:
-    """Under MemoryDenyWriteExecute or SELinux, LLVM does not notice that this step fails, and its code crashes."""
-    with mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE) as page:
-        address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page)))
-        return not ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(len(page)), mmap.PROT_READ | mmap.PROT_EXEC)
+    return Compiled(kernel, checked, vectorised)
 
 
 def _words(name: str, kinds: list[str], arguments: tuple[Any, ...]) -> Iterator[int | None]:

@@ -31,6 +31,7 @@ class _Option(ctypes.Structure):
 class Kissat:
     def __init__(self) -> None:
         self.address: int = function("kissat_init", c_void_p)(None)
+        self._stream = 0
 
     def release(self) -> None:
         """Only a process that lives on need call this."""
@@ -53,11 +54,17 @@ class Kissat:
     def proving(self, path: str, binary: bool) -> Iterator[None]:
         with proof_stream(path) as file:
             wrapped = _File(file=file, path=b"proof")
+            self._stream = file
             function("kissat_init_proof", None, c_void_p, c_bool)(self.address, ctypes.byref(wrapped), binary)
             try:
                 yield
             finally:
                 function("kissat_release_proof", None)(self.address)
+
+    def flushed_proof(self) -> int:
+        """The descriptor that the proof goes to, with all that has left Kissat's own buffer written."""
+        function("fflush")(self._stream)
+        return int(function("fileno")(self._stream))
 
     def load(self, formula: Formula) -> None:
         function("kissat_reserve", None, c_int)(self.address, formula.variables)

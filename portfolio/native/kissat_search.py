@@ -5,18 +5,21 @@ Kissat searches only once, and does not call back. But the library exports each 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from ctypes import c_uint
+from functools import cache
 from typing import NamedTuple
 
-from portfolio.native.jit import Native, RefusalError, Shared, compiled
+from portfolio.native.jit import Native, RefusalError, compiled, peek, poke
 from portfolio.native.kissat import Kissat
 from portfolio.native.kissat_memory import FIELDS, Memory, layout_holds
-from portfolio.native.library import SATISFIABLE, UNDECIDED, function
+from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE, function
 
-# The kernel sees the solver as 32-bit cells.
-_UNASSIGNED = FIELDS["unassigned"][0] // 4
-_ITERATING, _ITERATING_BIT = FIELDS["iterating"][0] // 4, 1 << 8 * (FIELDS["iterating"][0] % 4)
-# Each step's result, a bool or an exit status, fits the lowest byte. The rest of the register is left over.
+_UNASSIGNED, _ITERATING = FIELDS["unassigned"][0], FIELDS["iterating"][0]
+# Each function's result, a bool or an exit status, fits the lowest byte. The rest of the register is left over.
 _BYTE = 0xFF
+# What a step may come to, beside an answer or UNDECIDED.
+LEARNED, TIDIED, DUE_TO_DECIDE = 1, 2, 3
 
 
 class Steps(NamedTuple):
@@ -41,34 +44,49 @@ class Steps(NamedTuple):
     decide: Native
 
 
-def _search(kissat: Steps, solver: int, cells: Shared, conflicts: int) -> int:
-    status = UNDECIDED
-    while status == UNDECIDED and conflicts > 0:
-        conflict = kissat.search_propagate(solver)
-        if conflict:
-            status = kissat.analyze(solver, conflict) & _BYTE
-            conflicts -= 1
-        elif cells[_ITERATING] & _ITERATING_BIT:
-            cells[_ITERATING] ^= _ITERATING_BIT
-        elif not cells[_UNASSIGNED]:
-            status = SATISFIABLE
-        elif kissat.reducing(solver) & _BYTE:
-            status = kissat.reduce(solver) & _BYTE
-        elif kissat.switching_search_mode(solver) & _BYTE:
-            kissat.switch_search_mode(solver)
-        elif kissat.restarting(solver) & _BYTE:
-            kissat.restart(solver)
-        elif kissat.reordering(solver) & _BYTE:
-            kissat.reorder(solver)
-        elif kissat.rephasing(solver) & _BYTE:
-            kissat.rephase(solver)
-        elif kissat.probing(solver) & _BYTE:
-            status = kissat.probe(solver) & _BYTE
-        elif kissat.eliminating(solver) & _BYTE:
-            status = kissat.eliminate(solver) & _BYTE
-        else:
+@cache
+def steps() -> Steps:
+    return Steps(*(function(f"kissat_{name}") for name in Steps._fields))
+
+
+def step(kissat: Steps, solver: int) -> int:
+    """One turn of Kissat's main loop, but a decision is left to the caller."""
+    conflict = kissat.search_propagate(solver)
+    if conflict:
+        return kissat.analyze(solver, conflict) & _BYTE or LEARNED
+    if peek(solver + _ITERATING, 1):
+        poke(solver + _ITERATING, 1, 0)
+    elif not peek(solver + _UNASSIGNED, 4):
+        return SATISFIABLE
+    elif kissat.reducing(solver) & _BYTE:
+        return kissat.reduce(solver) & _BYTE or TIDIED
+    elif kissat.switching_search_mode(solver) & _BYTE:
+        kissat.switch_search_mode(solver)
+    elif kissat.restarting(solver) & _BYTE:
+        kissat.restart(solver)
+    elif kissat.reordering(solver) & _BYTE:
+        kissat.reorder(solver)
+    elif kissat.rephasing(solver) & _BYTE:
+        kissat.rephase(solver)
+    elif kissat.probing(solver) & _BYTE:
+        return kissat.probe(solver) & _BYTE or TIDIED
+    elif kissat.eliminating(solver) & _BYTE:
+        return kissat.eliminate(solver) & _BYTE
+    else:
+        return DUE_TO_DECIDE
+    return UNDECIDED
+
+
+def _search(kissat: Steps, solver: int, conflicts: int) -> int:
+    while conflicts > 0:
+        event = step(kissat, solver)
+        if event == DUE_TO_DECIDE:
             kissat.decide(solver)
-    return status
+        elif event == LEARNED:
+            conflicts -= 1
+        elif event == SATISFIABLE or event == UNSATISFIABLE:  # noqa: SIM109
+            return event
+    return UNDECIDED
 
 
 class DrivenSearch:
@@ -79,12 +97,19 @@ class DrivenSearch:
             raise RefusalError("_search: this Kissat's memory is not laid out as expected")
         self._kissat = kissat
         self._memory = Memory(kissat)
-        self._steps = Steps(*(function(f"kissat_{name}") for name in Steps._fields))
+        self._strides: dict[int, Callable[[], int]] = {}
         # Kissat forgets its mode as it returns.
         self._memory["stable"] = kissat.get("stable") == 2 or self._memory["switched"] % 2
 
     def advance(self, conflicts: int) -> int:
-        return compiled(_search)(self._steps, self._kissat.address, self._memory.cells, conflicts)
+        if conflicts not in self._strides:
+            self._strides[conflicts] = compiled(_search).given(steps(), self._kissat.address, conflicts)
+        return self._strides[conflicts]()
+
+    def stray(self, seed: int) -> None:
+        """Parts from the course that a fork of this search would take."""
+        self._memory["random"] = seed
+        function("kissat_backtrack_without_updating_phases", None, c_uint)(self._kissat.address, 0)
 
     @property
     def conflicts(self) -> int:

@@ -25,6 +25,7 @@ from portfolio.native.jit import Ints, Kernel, Native, RefusalError, compiled
 UNDECIDED, SATISFIABLE, UNSATISFIABLE = 0, 10, 20
 # From this many calls on, compiling a loop is quicker than making them from Python.
 WORTH_COMPILING = 50_000
+_calls_made = 0
 
 
 @cache
@@ -35,6 +36,7 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(spec.origin)
 
 
+@cache
 def function(name: str, result: Any = c_int, *parameters: Any) -> Any:
     """A function of the library, or of the C library that it links to. Its first parameter is a pointer."""
     found = _library()[name]
@@ -79,7 +81,10 @@ def read_assignment(value: str, solver: int, formula: Formula) -> Assignment:
 
 
 def _loop_for(formula: Formula) -> Kernel:
-    if len(formula.literals) + formula.variables > WORTH_COMPILING:
+    """A process that loads many small formulas gains by compiling too."""
+    global _calls_made
+    _calls_made += len(formula.literals) + formula.variables
+    if _calls_made > WORTH_COMPILING:
         with suppress(RefusalError):
             return compiled(_kernel_loop)
     return _python_loop

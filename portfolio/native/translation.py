@@ -1,8 +1,8 @@
 """Turns a kernel's Python source into LLVM's language, or refuses by name.
 
-A kernel has integers, the arrays that it is given, `if`, `while`, `for ... in range`, `min`, `max`, and calls of other
-kernels and of `Native` parameters. A NamedTuple parameter stands for its fields. A global integer is a constant. Where
-Python would go past 64 bits, or past 32 in a cell, index from the end, or raise, and where a divisor is
+A kernel has integers, the arrays that it is given, `if`, `while`, `for ... in range`, `min`, `max`, `peek`, `poke`, and
+calls of other kernels and of `Native` parameters. A NamedTuple parameter stands for its fields. A global integer is a
+constant. Where Python would go past 64 bits, or past 32 in a cell, index from the end, or raise, and where a divisor is
 negative, checked code returns FAULT.
 """
 
@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from portfolio.native.jit import FAULT, Kernel, RefusalError
+from portfolio.native.kernels import FAULT, Kernel, RefusalError, peek, poke
 
 _WORD, _CELL = ir.IntType(64), ir.IntType(32)
 _ARRAY = [_CELL.as_pointer(), _WORD]
@@ -175,7 +175,11 @@ class _Translator:
     def load(self, node: ast.expr, place: ir.Value) -> ir.Value:
         if isinstance(node, ast.Name) and node.id not in self.bound:
             raise self.refusal(f"`{node.id}` may be read before it has a value")
-        return self.code.sext(self.code.load(place), _WORD)
+        cell = self.code.load_atomic(place, "acquire", 4) if self.is_shared(node) else self.code.load(place)
+        return self.code.sext(cell, _WORD)
+
+    def is_shared(self, node: ast.expr) -> bool:
+        return isinstance(node, ast.Subscript) and self.parameters[ast.unparse(node.value)].kind == "Shared"
 
     def store(self, node: ast.expr, place: ir.Value, value: ir.Value) -> None:
         if isinstance(node, ast.Name):
@@ -183,7 +187,10 @@ class _Translator:
         else:
             value, whole = self.code.trunc(value, _CELL), value
             self.require(self.code.sext(value, _WORD), "==", whole)
-        self.code.store(value, place)
+        if self.is_shared(node):
+            self.code.store_atomic(value, place, "release", 4)
+        else:
+            self.code.store(value, place)
 
     def truth(self, node: ast.expr) -> ir.Value:
         return self.code.icmp_signed("!=", self.value(node), _WORD(0))
@@ -279,6 +286,8 @@ class _Translator:
         kernel = self.kernel.__globals__.get(name)
         if name in self.names or not inspect.isfunction(kernel) or self.done.get(kernel, self) is None:
             raise self.refusal(node)
+        if kernel in (peek, poke):
+            return self.access(node, arguments, writes=kernel is poke)
         callee = self.done.get(kernel) or _Translator(code.module, kernel, self.checked, self.done)
         given = [pair for argument in arguments for pair in self.spread(argument)]
         if [(field, each.kind) for field, each in given] != [
@@ -288,6 +297,17 @@ class _Translator:
         result = code.call(callee.function, [value for _, each in given for value in each.values])
         self.require(result, "!=", _WORD(FAULT))
         return result
+
+    def access(self, node: ast.expr, arguments: list[ast.expr], writes: bool) -> ir.Value:
+        values = [self.value(argument) for argument in arguments]
+        if len(values) != 2 + writes or getattr(values[1], "constant", None) not in (1, 4, 8):
+            raise self.refusal(node)
+        kind = ir.IntType(8 * values[1].constant)
+        place = self.code.inttoptr(values[0], kind.as_pointer())
+        if not writes:
+            return self.code.zext(self.code.load(place), _WORD)
+        self.code.store(self.code.trunc(values[2], kind), place)
+        return _WORD(0)
 
     def spread(self, argument: ast.expr) -> list[tuple[str, _Parameter]]:
         """What an argument passes: for a NamedTuple its fields by name, and otherwise one value with no name."""

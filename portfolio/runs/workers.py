@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
-from portfolio.errors import PortfolioError
+from portfolio.execution.cluster import connected, memory_of_worker
 from portfolio.runs.measuring import Job, measure, memory_for_each
 from portfolio.runs.records import MachineRecord, RunRecord
 
@@ -49,21 +48,13 @@ def _local_workers(jobs: int, memory: float | None) -> Iterator[Workers]:
 
 @contextmanager
 def _dask_workers(address: str, memory: float | None) -> Iterator[Workers]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise PortfolioError("--dask needs the extra `cluster`: pip install '.[cluster]'") from None
-    try:
-        client = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise PortfolioError(f"{address}: no Dask scheduler answers there: {error}") from None
-    with client:
-        executor = client.get_executor(pure=False, retries=2)  # type: ignore[no-untyped-call]
+    with connected(address) as client:
+        executor = client.get_executor(pure=False, retries=2)
 
         @lru_cache(maxsize=1)
         def capacity(second: int) -> int:
             """Workers come and go, but asking for each job would double the traffic."""
-            return 2 * max(1, sum(client.nthreads().values()))  # type: ignore[no-untyped-call]
+            return 2 * max(1, sum(client.nthreads().values()))
 
         memory = memory or executor.submit(_memory_on_worker).result()
         yield Workers(
@@ -72,9 +63,7 @@ def _dask_workers(address: str, memory: float | None) -> Iterator[Workers]:
 
 
 def _memory_on_worker() -> float:
-    """Dask's own limit covers only the worker's process, not its children, but it tells what share is the worker's."""
     from distributed import get_worker
 
-    worker = get_worker()
-    threads: int = worker.state.nthreads
-    return min(memory_for_each(threads), (worker.memory_manager.memory_limit or math.inf) / threads)
+    threads: int = get_worker().state.nthreads
+    return min(memory_for_each(threads), memory_of_worker() / threads)

@@ -66,6 +66,8 @@ class Outcome(NamedTuple):
     detail: str = ""
     # From the run's start, ever further apart.
     progress: tuple[Progress, ...] = ()
+    # On a cluster: the number of the worker that it is from.
+    worker: int | None = None
 
     @property
     def elapsed(self) -> float:

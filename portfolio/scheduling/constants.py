@@ -49,6 +49,13 @@ PROMISE_FACTOR = 5
 LOOK_SHARE = 0.04
 LOOK = 0.3
 
+# A group of n sharing workers is taken to be n to this power times as fast as one.
+SHARING_POWER = 0.75
+# The workers take the other settings too. So a run of its own for one of them adds only this much of its chance.
+SETTING_WORTH = 0.2
+# A group is credited with at least this chance of an answer before the solve is twice as old.
+LEAST_HAZARD = 0.1
+
 # Below this, chances are rounding error, and say nothing of what to run.
 NO_CHANCE = 1e-7
 # A paused run with less chance than this within a whole cutoff is not worth its memory.

@@ -20,6 +20,8 @@ class Contender(NamedTuple):
     seeded: bool = True
     # Whether its progress will come to hold a promise.
     foresees: bool = False
+    # Whether cores that are left free make its run faster, once it reports progress.
+    shares: bool = False
 
 
 class Ledger:
@@ -34,6 +36,8 @@ class Ledger:
         self.spent: dict[str, float] = dict.fromkeys(self.contenders, 0.0)
         # The CPU seconds that each run has last said that it still needs.
         self.promises: dict[Run, float] = {}
+        # The runs that could use more cores now.
+        self.sharers: set[Run] = set()
         self._started: Counter[str] = Counter()
         # Those that may return, and the total time spent at which they do.
         self._bench: dict[Contender, float] = {}
@@ -41,6 +45,13 @@ class Ledger:
     @property
     def blank(self) -> bool:
         return not self._started
+
+    def shares(self, run: Run) -> bool:
+        return run.solver in self.contenders and self.contenders[run.solver].shares
+
+    def admit(self, contender: Contender) -> None:
+        self.contenders[contender.name] = contender
+        self.spent.setdefault(contender.name, 0.0)
 
     def start(self, action: Action) -> None:
         if action.run not in self.elapsed:
@@ -52,6 +63,8 @@ class Ledger:
         self.spent[run.solver] += outcome.seconds
         if outcome.status is Status.TIMEOUT:
             self.elapsed[run] = outcome.elapsed
+            if outcome.progress and self.shares(run):
+                self.sharers.add(run)
             if outcome.progress and SECONDS_LEFT in (report := outcome.progress[-1]).figures:
                 self.promises[run] = report.figures[SECONDS_LEFT] - max(0.0, outcome.elapsed - report.seconds)
         else:
@@ -88,6 +101,7 @@ class Ledger:
         runs = [run for run in self.elapsed if run not in busy and run.solver in self.contenders]
         paused, live = {run.solver for run in runs}, {run.solver for run in self.elapsed}
         for name, contender in self.contenders.items():
-            if name not in live or (contender.seeded and (reseed or name not in paused)):
+            # A further seed of a solver that shares is better had as a worker of its run.
+            if name not in live or (contender.seeded and not contender.shares and (reseed or name not in paused)):
                 runs.append(Run(name, self._started[name]))
         return runs

@@ -34,7 +34,7 @@ class Policy:
         self.ledger = Ledger(contenders)
 
     def choose(self, belief: Belief, running: Sequence[Action], now: float) -> Action | None:
-        """The action for a free core, or None if there is nothing to run."""
+        """The action for a free core. None if there is nothing to run, or if a run under way should have the core."""
         if self.ledger.blank and self.settings.opening:
             action: Action | None = self.settings.opening
         elif len(self.ledger.contenders) <= 1:
@@ -45,6 +45,8 @@ class Policy:
 
     def _alone(self, running: Sequence[Action], now: float) -> Action | None:
         """With nothing to choose between, there is no need to form a belief."""
+        if running and any(contender.shares for contender in self.ledger.contenders.values()):
+            return None
         runs = self.ledger.idle_runs(running, reseed=False)
         return self._action(runs[0], max(tuned.LONE_STRIDE, now)) if runs else None
 
@@ -62,10 +64,37 @@ class Policy:
         for action in running:
             # Another core is of use only if what is under way fails.
             belief = belief.given(Outcome(action, Status.TIMEOUT, action.duration))
+        group = next((action for action in running if self.ledger.shares(action.run)), None)
+        if group:
+            return self._beside(group, belief, guards, self.settings.jobs - len(running), now)
         if greedy := self._greedy(belief, guards.rooms(), now):
             return greedy
         run = guards.last_resort()
         return run and self._action(run, guards.stride)
+
+    def _beside(self, group: Action, belief: Belief, guards: Guards, workers: int, now: float) -> Action | None:
+        """An action, if one is worth more than another worker. It is short, so that this is soon asked again."""
+        rooms = guards.rooms()
+        settings = {run: rooms.pop(run) for run in list(rooms) if self.ledger.shares(run)}
+        offers = [(self._greedy(belief, rooms, now), 1.0), (self._greedy(belief, settings, now), tuned.SETTING_WORTH)]
+        rates = [(worth * (each.chance or 0) / each.duration, each) for each, worth in offers if each]
+        rate, best = max(rates, key=lambda pair: pair[0], default=(0.0, None))
+        if not best or (
+            group.run in self.ledger.sharers and rate <= self._rate_of_sharing(belief, group, workers, now)
+        ):
+            return None
+        longest = max(guards.stride, tuned.LEAST_GROWTH * best.duration)
+        return best if best.duration <= longest else best._replace(duration=longest, chance=None)
+
+    def _rate_of_sharing(self, belief: Belief, group: Action, workers: int, now: float) -> float:
+        """The chance per second that one more worker, beside these, adds to a group that is under way."""
+        if group.run.solver not in belief.scope.solvers:
+            return 0.0
+        durations = np.geomspace(group.duration, max(group.duration, belief.scope.cutoff, now), tuned.DURATIONS)
+        chances = belief.chances([group.run], np.array([group.elapsed + group.duration]), durations[None])[0]
+        gain = (workers + 1) ** tuned.SHARING_POWER - workers**tuned.SHARING_POWER
+        # Past its data the belief expects nothing of the group, but a long run still gains by every core.
+        return float(gain * max((chances / durations).max(), tuned.LEAST_HAZARD / (now + group.duration)))
 
     def _greedy(self, belief: Belief, rooms: Mapping[Run, float], now: float) -> Action | None:
         if not rooms:

@@ -15,6 +15,8 @@ from portfolio.tuning.bench import Bench, Entry
 CAP = 2.0
 # A solver leaves the race once it has had this many formulas, and has come within this factor of the best on none.
 _HEATS, _NEAR = 6, 1.2
+# Or after this many, if it has solved none of them.
+_FRUITLESS_HEATS = 3
 # A further setting must cut the geometric mean of the best times by this factor. Luck alone gives nearly as much.
 _WORTH_ADDING = 1.12
 _MOST_CHOSEN = 3
@@ -37,7 +39,8 @@ def race(bench: Bench, solvers: Sequence[Solver], formulas: Sequence[str], limit
 def _beaten(bench: Bench, solver: Solver, solvers: Sequence[Solver], formulas: Sequence[str]) -> bool:
     tried = [formula for formula in formulas if solver.setup in bench.runs[formula]]
     near = (bench.seconds(solver, formula) < _NEAR * bench.fastest(solvers, formula) for formula in tried)
-    return len(tried) >= _HEATS and not any(near)
+    fruitless = all(math.isinf(bench.seconds(solver, formula)) for formula in tried)
+    return len(tried) >= (_FRUITLESS_HEATS if fruitless else _HEATS) and not any(near)
 
 
 def complementary(bench: Bench, solvers: Sequence[Solver], formulas: Sequence[str]) -> list[Solver]:

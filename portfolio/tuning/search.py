@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from portfolio.engines.kissat import LEAN_FOR
+from portfolio.engines.kissat.steering import LEAN_FOR
 from portfolio.engines.task import Options
 from portfolio.execution.pool import Solver
 from portfolio.models.forest import squashed

@@ -29,7 +29,7 @@ from portfolio.tuning.search import Search
 from portfolio.tuning.spaces import SPACES
 
 # The share of the budget that is spent when each stage must end. What one leaves over goes to the next.
-_READ, _SURVEYED, _CHECK_SURVEYED, _SEARCHED, _RACED = 0.08, 0.25, 0.38, 0.80, 0.93
+_READ, _SURVEYED, _CHECK_SURVEYED, _SEARCHED, _RACED = 0.08, 0.22, 0.31, 0.74, 0.92
 # Kept back for fitting the model twice.
 _FITTING_SECONDS = 6.0
 # One run may take this share of the budget.

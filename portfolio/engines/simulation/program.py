@@ -7,6 +7,7 @@ that input repeats only the stages from s on. A constraint that fails in every l
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,6 +40,11 @@ class Program(NamedTuple):
     @property
     def slow_inputs(self) -> int:
         return len(self.stages) - 2
+
+    @property
+    def fingerprint(self) -> bytes:
+        """Equal only for programs in which each block stands for the same values of the same inputs."""
+        return hashlib.sha256(self.inputs.tobytes() + self.steps.tobytes()).digest()
 
     @property
     def most_steps(self) -> float:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 
-from portfolio.engines.task import Answer, GaveUp, Options, Sat, Task, Unsat
+from portfolio.engines.kissat.steering import LEAN_FOR, Helm
+from portfolio.engines.task import CORES, Answer, GaveUp, Options, Sat, Task, Unsat
 from portfolio.native.jit import RefusalError
-from portfolio.native.kissat import Kissat, option_ranges
+from portfolio.native.kissat import Kissat
 from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE, whole_number
 
-# Our own option: after this many conflicts, the solver's other options go back to Kissat's defaults. So a run can start
-# lean, as suits runs of seconds, and turn its simplifiers up as it lasts, without losing a learned clause.
-LEAN_FOR = "leanconflicts"
 # As on Kissat's command line.
 LIMITS = {"conflicts": "conflict", "decisions": "decision"}
 # Kissat searches by itself for this many conflicts, so that easy formulas need no JIT.
@@ -58,23 +55,18 @@ def _driven(kissat: Kissat, task: Task) -> int:
     kissat.limit("conflict", _UNWATCHED)
     if (status := kissat.solve()) != UNDECIDED:
         return status
-    from portfolio.native.kissat_search import DrivenSearch
-
-    search = DrivenSearch(kissat)
-    lean_for = whole_number(LEAN_FOR, task.options[LEAN_FOR]) if LEAN_FOR in task.options else math.inf
+    helm, cores = Helm(kissat, task), 1
     while status == UNDECIDED:
-        task.line.report(search.figures())
-        changes = task.line.orders()
-        if search.conflicts >= lean_for:
-            lean_for = math.inf
-            changes.append(_restored(task))
-        for options in changes:
-            configure(kissat, options)
-            search.reconsider_simplifiers()
-        status = search.advance(_STRIDE)
+        task.line.report(helm.search.figures())
+        for order in task.line.orders():
+            if CORES in order:
+                cores = int(order[CORES])
+            else:
+                helm.change(order)
+        if cores > 1 or task.company.machines:
+            from portfolio.engines.kissat.group import Group
+
+            return Group(helm, task, cores).solve()
+        helm.turn_up_if_due()
+        status = helm.search.advance(_STRIDE)
     return status
-
-
-def _restored(task: Task) -> Options:
-    lean = task.options.keys() - task.standing.keys()
-    return {name: default for name, _, default, _ in option_ranges() if name in lean}

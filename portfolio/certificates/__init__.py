@@ -1,0 +1,1 @@
+"""Writers of DRAT proofs: for sums, for swaps, and for a group of workers."""
