@@ -11,7 +11,7 @@ from portfolio.cnf.formula import Assignment, Formula
 from portfolio.engines.task import NO_OPTIONS, Options
 from portfolio.errors import PortfolioError
 from portfolio.execution.live import LiveRunner, Provisions
-from portfolio.execution.pool import PLAIN_KISSAT, Pool, Solver, installed, load_pool, narrowed
+from portfolio.execution.pool import PLAIN_KISSAT, Pool, Solver, contenders_among, installed, load_pool, narrowed
 from portfolio.execution.proofs import ProofTarget
 from portfolio.scheduling.actions import Outcome, Status
 from portfolio.scheduling.belief import Belief, Deferred, Ignorance
@@ -159,10 +159,12 @@ def solving(
 
 def policy_for(formula: Formula, request: Request) -> Policy:
     if request.proof and formula.stated:
-        raise PortfolioError("a proof was asked for, but DRAT speaks only of clauses: encode the sums as clauses first")
+        raise PortfolioError(
+            "a proof was asked for, but proofs speak only of clauses: encode the sums as clauses first"
+        )
     pool = request.lineup.pool
     solvers = [solver for solver in request.lineup.in_order_for(formula) if solver.name not in request.elsewhere]
-    contenders = [solver.contender(proof=bool(request.proof)) for solver in solvers]
+    contenders = contenders_among(solvers, request.proof and request.proof.format)
     if request.proof and not any(contender.complete for contender in contenders):
         raise PortfolioError(f"a proof was asked for, but none of these solvers can write one: {', '.join(pool)}")
     return Policy(contenders, sized(request.settings, contenders, len(formula.literals)))

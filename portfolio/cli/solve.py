@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-f", "--force", action="store_true", help="let the proof replace any file but an input")
     parser.add_argument("--strict", action="store_true", help="refuse a file that would get a warning")
     parser.add_argument("-n", "--no-witness", action="store_true", help="do not print the assignment")
+    parser.add_argument("--lrat", action="store_true", help="write the proof as LRAT, which only CaDiCaL can")
     parser.add_argument("--no-binary", action="store_true", help="write the proof as text")
     parser.add_argument("--result-file", metavar="PATH", type=Path, help="also write the answer as MiniSat does")
     parser.add_argument(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from portfolio.cnf.writing import value_lines
+from portfolio.engines.task import DRAT, LRAT
 from portfolio.execution.proofs import ProofTarget
 from portfolio.scheduling.actions import Status
 from portfolio.solving import Solution
@@ -41,7 +42,8 @@ class SolveOutputs:
             if arguments.proof:
                 output = outputs.claim(arguments.proof, kinds.PROOF, arguments.force)
                 # Among `c` and `s` lines, only text can be told apart.
-                self.proof = ProofTarget(output, binary=not (arguments.no_binary or output.is_standard))
+                binary = not (arguments.no_binary or output.is_standard)
+                self.proof = ProofTarget(output, binary, LRAT if arguments.lrat else DRAT)
             self._result = arguments.result_file and outputs.claim(arguments.result_file, kinds.RESULT)
             self._trace = arguments.trace and outputs.claim(arguments.trace, kinds.TRACE)
             outputs.check()

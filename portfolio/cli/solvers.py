@@ -6,6 +6,7 @@ import platform
 from argparse import ArgumentParser, Namespace
 
 from portfolio.cli import options
+from portfolio.engines.task import DRAT
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,7 +23,7 @@ def run(arguments: Namespace) -> None:
             solver.name,
             solver.engine or solver.command[0],
             "SAT, UNSAT" if solver.complete else "SAT",
-            "yes" if solver.certifies and solver.complete else "no",
+            "yes" if solver.writes(DRAT) and solver.complete else "no",
             (not solver.lack() and solver.version()) or _absence(solver.lack()),
         )
         for solver in narrowed(load_pool(arguments.solvers), arguments.only).values()

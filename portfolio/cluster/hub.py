@@ -16,6 +16,7 @@ from portfolio.cluster.outpost import Reply
 from portfolio.cnf.formula import Assignment, Formula
 from portfolio.errors import PortfolioError
 from portfolio.execution.cluster import connected
+from portfolio.execution.pool import contenders_among
 from portfolio.scheduling.actions import Outcome, Status
 from portfolio.solving import Request, Solution, SolveObserver
 
@@ -62,7 +63,7 @@ class _Hub:
         pool = request.lineup.pool
         # Solvers that spread run everywhere. If there is none, the first solver does, under different seeds.
         everywhere = [name for name, solver in pool.items() if solver.spreads] or list(pool)[:1]
-        self._specialists = [name for name in pool if name not in everywhere]
+        self._specialists = [each.name for each in contenders_among(list(pool.values())) if each.name not in everywhere]
 
     def _now(self) -> float:
         return time.monotonic() - self._began

@@ -64,6 +64,11 @@ class Formula:
         # If it was given with sums, which `literals` then encodes.
         self.stated = stated
 
+    @cached_property
+    def names(self) -> Literals:
+        """What each variable was called before any compacting."""
+        return np.arange(self.variables + 1, dtype=np.int32)
+
     @property
     def users_variables(self) -> int:
         return self.stated.clauses.variables if self.stated else self.variables

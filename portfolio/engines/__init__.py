@@ -7,7 +7,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from portfolio.engines.task import Answer, Sat, Task
+from portfolio.engines.task import DRAT, LRAT, Answer, Sat, Task
 
 
 class Engine(NamedTuple):
@@ -19,8 +19,10 @@ class Engine(NamedTuple):
     needs: dict[str, str]
     # Whether it searches for refutations as well as for assignments.
     complete: bool = True
-    # Whether it can write a DRAT proof.
-    certifies: bool = False
+    # The formats in which it can write a proof.
+    proofs: tuple[str, ...] = ()
+    # The engine that does its kind of reasoning with a proof. That one takes part only when a proof is asked for.
+    certifier: str | None = None
     # Whether another seed gives another search.
     seeded: bool = True
     takes_options: bool = False
@@ -33,22 +35,26 @@ class Engine(NamedTuple):
 
 
 _PYSAT, _LLVM = {"pysolvers": "python-sat"}, {"llvmlite": "llvmlite"}
+_ORTOOLS, _IGRAPH, _NATIVE = {"ortools": "ortools"}, {"igraph": "igraph"}, _LLVM | _PYSAT
 # Only there do we know how Kissat lays its memory out.
 _DRIVEN = os.uname().machine == "x86_64"
 ENGINES = {
-    "kissat": Engine("kissat:solve", _PYSAT, certifies=True, takes_options=True, spreads=_DRIVEN, revision=2),
-    "cadical": Engine("cadical:solve", _PYSAT, certifies=True, takes_options=True),
+    "kissat": Engine("kissat:solve", _PYSAT, proofs=(DRAT,), takes_options=True, spreads=_DRIVEN, revision=2),
+    "cadical": Engine("cadical:solve", _PYSAT, proofs=(DRAT, LRAT), takes_options=True),
     "cryptominisat": Engine("cryptominisat:solve", {"pycryptosat": "pycryptosat"}, takes_options=True),
-    "cpsat": Engine("cpsat:solve", {"ortools": "ortools"}, takes_options=True, revision=2),
-    "symmetry": Engine("symmetry:solve", {"igraph": "igraph", **_LLVM, **_PYSAT}, takes_options=True, revision=2),
-    "sums": Engine("sums:by_cpsat", {"ortools": "ortools", **_LLVM, **_PYSAT}, takes_options=True),
-    "sums-symmetry": Engine("sums:by_symmetry", {"igraph": "igraph", **_LLVM, **_PYSAT}, takes_options=True),
-    "gauss": Engine("gauss:solve", {}, seeded=False),
-    "simulation": Engine("simulation:solve", _LLVM | _PYSAT, seeded=False, foresees=True, spreads=True),
+    "cpsat": Engine("cpsat:solve", _ORTOOLS, certifier="sum-proof", takes_options=True, revision=2),
+    "symmetry": Engine("symmetry:solve", _IGRAPH | _NATIVE, certifier="swap-proof", takes_options=True, revision=2),
+    "sums": Engine("sums:by_cpsat", _ORTOOLS | _NATIVE, certifier="sum-proof", takes_options=True),
+    "sums-symmetry": Engine("sums:by_symmetry", _IGRAPH | _NATIVE, takes_options=True),
+    "gauss": Engine("gauss:solve", {}, certifier="sum-proof", seeded=False),
+    "sum-proof": Engine("proving:by_sums", _ORTOOLS | _IGRAPH | _NATIVE, proofs=(DRAT,), seeded=False),
+    "swap-proof": Engine("proving:by_swaps", _IGRAPH | _NATIVE, proofs=(DRAT,), takes_options=True),
+    "simulation": Engine("simulation:solve", _NATIVE, seeded=False, foresees=True, spreads=True),
     "probsat": Engine("local_search.probsat:solve", _LLVM, complete=False, revision=2),
     "ddfw": Engine("local_search.weighting:ddfw", _LLVM, complete=False, revision=2),
     "paws": Engine("local_search.weighting:paws", _LLVM, complete=False, revision=2),
 }
+CERTIFIERS = {engine.certifier for engine in ENGINES.values()} - {None}
 
 
 def run_engine(name: str, task: Task) -> Answer:

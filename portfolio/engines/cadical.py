@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from contextlib import nullcontext
 
-from portfolio.engines.task import Answer, GaveUp, Sat, Task, Unsat
+from portfolio.engines.task import LRAT, Answer, GaveUp, Sat, Task, Unsat
 from portfolio.native.cadical import Cadical
 from portfolio.native.library import SATISFIABLE, UNSATISFIABLE
 
 
 def solve(task: Task) -> Answer:
-    cadical = Cadical()
-    for name, value in {"seed": task.seed, **task.options}.items():
+    cadical, proof = Cadical(), task.proof
+    numbered = proof is not None and proof.format == LRAT
+    # Not every LRAT checker follows the steps that add variables.
+    for name, value in {"seed": task.seed, **task.options, **({"lrat": 1, "factor": 0} if numbered else {})}.items():
         cadical.set(name, value)
-    with cadical.proving(*task.proof) if task.proof else nullcontext():
-        cadical.load(task.formula)
+    with cadical.proving(proof.path, proof.binary) if proof else nullcontext():
+        (cadical.read if numbered else cadical.load)(task.formula)
         task.line.loaded()
         status = cadical.solve()
     if status == SATISFIABLE:

@@ -29,6 +29,7 @@ def on_core(task: Task, solve: Callable[[Task], Answer], most_literals: int) -> 
     if len(rest.literals) > most_literals or rest.lengths @ rest.lengths > _MOST_PAIRS + 100 * len(rest.literals):
         return TOO_LARGE
     core, names = rest.compacted()
+    core.names = task.formula.names[names]
     answer = solve(task._replace(formula=core))
     return Sat(simplified.completed(rest.expanded(answer.assignment, names))) if isinstance(answer, Sat) else answer
 
@@ -42,6 +43,8 @@ def on_propagated_core(task: Task, solve: Callable[[Task], Answer], most_literal
             return solve(core)
         if (implied := implied_by_units(core.formula)) is None:
             return Unsat()
-        return on_core(core._replace(formula=with_units(core.formula, coded_literals(implied))), solve, most_literals)
+        settled = with_units(core.formula, coded_literals(implied))
+        settled.names = core.formula.names
+        return on_core(core._replace(formula=settled), solve, most_literals)
 
     return on_core(task, propagate, most_literals)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from portfolio.structure.sums.spelled_out import as_counts
 # (https://github.com/google/or-tools/issues/5274), and with many workers (5295 there).
 _PARAMETERS = {"cp_model_presolve": False, "num_workers": 1, "catch_sigint_signal": False}
 _MOST_LITERALS = 1_000_000
+# The search for a certificate may take this much longer than CP-SAT did.
+_LEAST_CHECK_SECONDS = 0.5
 
 
 def solve(task: Task) -> Answer:
@@ -33,7 +35,7 @@ def solve_with_sums(task: Task, sums: Sequence[Sum] = ()) -> Answer:
     used = np.bincount(np.abs(formula.literals), minlength=formula.variables + 1) > 0
     used[[abs(literal) for each in sums for literal in each.literals]] = True
     lines = [f"variables{{domain:[0,{most}]}}" for most in used.astype(int).tolist()]
-    lines += map(_constraint, chain(as_counts(formula), sums))
+    lines += map(_constraint, constraints := [*as_counts(formula), *sums])
     model = cp.CpModelProto()
     model.parse_text_format("".join(lines))
     parameters = cp.SatParameters()
@@ -44,11 +46,17 @@ def solve_with_sums(task: Task, sums: Sequence[Sum] = ()) -> Answer:
     solver = cp.SolveWrapper()
     solver.set_parameters(parameters)
     task.line.loaded()
+    began = time.process_time()
     response = solver.solve(model)  # type: ignore[no-untyped-call]
     if response.status == cp.CpSolverStatus.MODEL_INVALID:
         raise SolverError(f"CP-SAT refused its input: {response.solution_info}")
+    if response.status == cp.CpSolverStatus.INFEASIBLE:
+        from portfolio.certificates.linear import linear_certificate
+
+        checked = linear_certificate(constraints, _LEAST_CHECK_SECONDS + time.process_time() - began)
+        return Unsat(grounds="whose linear certificate was checked in exact integers" if checked else "")
     if response.status != cp.CpSolverStatus.OPTIMAL:
-        return Unsat() if response.status == cp.CpSolverStatus.INFEASIBLE else GaveUp()
+        return GaveUp()
     return Sat(np.array(list(response.solution), bool))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from portfolio.engines.task import TOO_LARGE, Answer, GaveUp, Sat, Task, Unsat
 from portfolio.structure.patterns import exactly_ones, xors
 
 # Rows times columns: 500 MB if the matrix fills up.
-_MOST_BITS = 4 * 10**9
+MOST_BITS = 4 * 10**9
 _MOST_LITERALS = 2_000_000
+
+# Variables, and whether an odd number of them is true.
+Equation = tuple[list[int], bool]
 
 
 def solve(task: Task) -> Answer:
@@ -22,20 +25,13 @@ def solve(task: Task) -> Answer:
     formula = normalised(task.formula)
     if formula.has_empty_clause:
         return Unsat()
-    equations = list(_equations(formula))
+    found = list(equations(formula))
     task.line.loaded()
-    if len(equations) * formula.variables > _MOST_BITS:
+    if len(found) * formula.variables > MOST_BITS:
         return TOO_LARGE
-    # An equation is an integer: bit v stands for variable v, and bit 0 is the right-hand side.
-    by_highest: dict[int, int] = {}
-    for variables, odd in equations:
-        row = sum(1 << variable for variable in variables) | odd
-        while row.bit_length() in by_highest:
-            row ^= by_highest[row.bit_length()]
-        if row == 1:
-            return Unsat()
-        if row:
-            by_highest[row.bit_length()] = row
+    by_highest, contradicting = eliminated(found)
+    if contradicting:
+        return Unsat()
     values = 1
     for length in sorted(by_highest):
         values |= ((by_highest[length] & values).bit_count() & 1) << length - 1
@@ -44,7 +40,25 @@ def solve(task: Task) -> Answer:
     return Sat(assignment) if formula.satisfied_by(assignment) else GaveUp()
 
 
-def _equations(formula: Formula) -> Iterator[tuple[list[int], bool]]:
+def eliminated(found: Sequence[Equation], traced: bool = False) -> tuple[dict[int, int], int]:
+    """The reduced rows by their length, and not 0 if they contradict each other.
+
+    A row is an integer: bit v stands for variable v, and bit 0 is the right-hand side. If `traced`, the second result
+    has a bit for each equation that the contradiction is the sum of.
+    """
+    by_highest, sources = dict[int, int](), dict[int, int]()
+    for number, (variables, odd) in enumerate(found):
+        row, source = sum(1 << variable for variable in variables) | odd, traced << number
+        while (length := row.bit_length()) in by_highest:
+            row, source = row ^ by_highest[length], source ^ sources[length]
+        if row == 1:
+            return by_highest, source or 1
+        if row:
+            by_highest[length], sources[length] = row, source
+    return by_highest, 0
+
+
+def equations(formula: Formula) -> Iterator[Equation]:
     for variables, odd in xors(formula):
         yield from zip(variables.tolist(), odd.tolist(), strict=True)
     # One is an odd number, which is all that a parity argument about matchings needs.

@@ -54,7 +54,7 @@ def _through_sums(task: Task, solve: Callable[[Task, Sequence[Sum]], Answer]) ->
 def _recovered(formula: Formula) -> tuple[Formula, Sequence[Sum]]:
     from portfolio.structure.sums.encoded import decoded
 
-    clauses, sums = decoded(formula)
+    clauses, sums, _ = decoded(formula)
     equations = list(adder_equations(clauses))
     replaced = formula.clauses - np.count_nonzero(clauses.lengths > 1)
     worthwhile = (replaced if sums else 0) + 4 * len(equations) >= _USEFUL_SHARE * formula.clauses

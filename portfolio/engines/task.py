@@ -9,6 +9,7 @@ from portfolio.cnf.formula import Assignment, Formula
 
 Options = Mapping[str, bool | int | float | str]
 NO_OPTIONS: Options = {}
+DRAT, LRAT = "DRAT", "LRAT"
 # The order by which an engine that `spreads` is told how many cores it has.
 CORES = "cores"
 # The figure by which a solver that `foresees` promises an answer within so much more CPU time.
@@ -67,10 +68,13 @@ class Company(NamedTuple):
 
 
 class Proof(NamedTuple):
-    """Where and how to write a DRAT proof."""
+    """Where and how to write a proof."""
 
     path: str
     binary: bool = True
+    format: str = DRAT
+    # The bytes of the file that are written already.
+    start: int = 0
 
 
 class Task(NamedTuple):
@@ -91,6 +95,8 @@ class Sat(NamedTuple):
 class Unsat(NamedTuple):
     # The proof that was written, if any.
     proof: Proof | None = None
+    # What else bears the answer out, in words that follow the solver's name.
+    grounds: str = ""
 
 
 class GaveUp(NamedTuple):

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from portfolio.execution.pool import contenders_among
 from portfolio.models import Model
 from portfolio.runs.dataset import Dataset, Seconds
 from portfolio.scheduling.actions import Action, Outcome, Run, Status
@@ -47,7 +48,7 @@ def replay(
     runner = SimulatedRunner(lambda action: _recorded(dataset, formula, action))
     in_order = sorted(dataset.pool, key=lambda solver: solver.name != opener)
     # No table tells what sharing would have gained.
-    contenders = [solver.contender()._replace(shares=False) for solver in in_order]
+    contenders = [contender._replace(shares=False) for contender in contenders_among(in_order)]
     if dataset.live:
         settings = sized(settings, contenders, int(dataset.literals[formula]))
     presolved_at = math.inf

@@ -127,7 +127,7 @@ def carry_out(solver: Solver, task: Task) -> Ended:
         match _answer(solver, task):
             case Sat(assignment):
                 status, packed = Status.SAT, np.packbits(assignment).tobytes()
-            case Unsat(proof):
+            case Unsat(proof, detail):
                 status = Status.UNSAT if proof == task.proof else Status.UNCERTIFIED
             case GaveUp(detail):
                 status = Status.GAVE_UP

@@ -101,7 +101,7 @@ class LiveRunner:
     def _spawn(self, action: Action) -> None:
         run, solver = action.run, self._provisions.pool[action.run.solver]
         transcript = self.transcripts[run] = Transcript(self._formula)
-        proof, keep = self._drafts.open(run) if solver.certifies else (None, ())
+        proof, keep = self._drafts.open(run, solver)
         seed = (self._provisions.seed + run.seed) % _SEEDS
         task = Task(self._formula, solver.options, seed, proof, standing=self._provisions.kissat_options)
         task = task._replace(company=self._company(solver)) if solver.spreads else task

@@ -10,8 +10,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from portfolio.engines import ENGINES
-from portfolio.engines.task import Options
+from portfolio.engines import CERTIFIERS, ENGINES
+from portfolio.engines.task import DRAT, Options
 from portfolio.errors import PortfolioError
 from portfolio.scheduling.ledger import Contender
 
@@ -50,9 +50,19 @@ class Solver(NamedTuple):
     def seeded(self) -> bool:
         return ENGINES[self.engine].seeded if self.engine else self.mentions("{seed}") or not self.command
 
+    def writes(self, proof_format: str) -> bool:
+        if self.engine:
+            return proof_format in ENGINES[self.engine].proofs
+        return proof_format == DRAT and self.mentions("{proof}")
+
     @property
-    def certifies(self) -> bool:
-        return ENGINES[self.engine].certifies if self.engine else self.mentions("{proof}")
+    def only_for_proofs(self) -> bool:
+        return self.engine in CERTIFIERS
+
+    @property
+    def general(self) -> bool:
+        """Whether it is a CDCL solver, as far as we can tell, and so fit to open."""
+        return self.complete and self.writes(DRAT) and not self.only_for_proofs
 
     def siblings_in(self, pool: Sequence[Solver]) -> list[int]:
         """The places of this solver, and of the other settings of its engine."""
@@ -60,11 +70,12 @@ class Solver(NamedTuple):
             place for place, other in enumerate(pool) if other == self or (self.engine and other.engine == self.engine)
         ]
 
-    def contender(self, proof: bool = False) -> Contender:
+    def contender(self, proof_format: str | None = None) -> Contender:
         """Where a proof is wanted, a solver that writes none can only find assignments."""
-        complete = self.complete and (self.certifies or not proof)
+        complete = self.complete and (not proof_format or self.writes(proof_format))
         foresees = complete and self.engine is not None and ENGINES[self.engine].foresees
-        return Contender(self.name, complete, self.seeded, foresees, shares=self.spreads and not foresees and complete)
+        shares = complete and self.spreads and not foresees
+        return Contender(self.name, complete, self.seeded, foresees, shares, self.only_for_proofs)
 
     @property
     def spreads(self) -> bool:
@@ -97,6 +108,22 @@ class Solver(NamedTuple):
 
 Pool = dict[str, Solver]
 PLAIN_KISSAT = Solver("kissat", "kissat", {}, (), complete=True)
+
+
+def contenders_among(solvers: Sequence[Solver], proof_format: str | None = None) -> list[Contender]:
+    """Leaves out those that could only repeat another's work, unless there is no other."""
+
+    def is_spare(solver: Solver) -> bool:
+        # Only what writes the proof asked for may search as a CDCL solver does, or all would be done twice.
+        doubles = solver.only_for_proofs or (solver.general and proof_format is not None)
+        return doubles and not (proof_format and solver.writes(proof_format))
+
+    kept = [solver for solver in solvers if not is_spare(solver)] or solvers
+    names = {solver.engine: solver.name for solver in kept if solver.engine}
+    certifiers = [names.get(ENGINES[solver.engine].certifier or "") if solver.engine else None for solver in kept]
+    return [
+        solver.contender(proof_format)._replace(proved_by=name) for solver, name in zip(kept, certifiers, strict=True)
+    ]
 
 
 def load_pool(path: Path | None = None) -> Pool:

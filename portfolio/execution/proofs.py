@@ -6,8 +6,9 @@ import os
 from collections.abc import Collection
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from portfolio.engines.task import Proof
+from portfolio.engines.task import DRAT, Proof
 from portfolio.execution.children import descriptor_path
+from portfolio.execution.pool import Solver
 from portfolio.scheduling.actions import Run, Status
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _PROBE_DISTANCE = 1 << 16
 class ProofTarget(NamedTuple):
     output: Output
     binary: bool = True
+    format: str = DRAT
 
 
 class Drafts:
@@ -27,12 +29,12 @@ class Drafts:
         self._target = target
         self._files: dict[Run, IO[bytes]] = {}
 
-    def open(self, run: Run) -> tuple[Proof | None, Collection[int]]:
+    def open(self, run: Run, solver: Solver) -> tuple[Proof | None, Collection[int]]:
         """Where the run is to write, and the descriptors that its process must keep for that."""
-        if not self._target:
+        if not (self._target and solver.writes(self._target.format)):
             return None, ()
         file = self._files[run] = self._target.output.draft()
-        return Proof(descriptor_path(file.fileno()), self._target.binary), [file.fileno()]
+        return Proof(descriptor_path(file.fileno()), self._target.binary, self._target.format), [file.fileno()]
 
     def settle(self, run: Run, status: Status, detail: str) -> Status:
         """What the run's own word comes to. Raises PortfolioError if its proof could not be written."""

@@ -29,12 +29,18 @@ def _starts(pattern: bytes) -> Callable[[IO[bytes]], bool]:
 def _is_proof(content: IO[bytes]) -> bool:
     head = content.read(_HEAD)
     if b"\0" in head:
-        # Binary steps, the last of which may be cut short. No literal is written as 1.
-        return bool(re.fullmatch(rb"(?:[ad](?:[\x80-\xff]+[\x01-\x7f]|[\x02-\x7f])*+\0)++(?:[ad][^\0]*)?", head))
+        # Binary steps, the last of which may be cut short. No number is written as 1. LRAT adds hints to a lemma.
+        numbers = rb"(?:[\x80-\xff]+[\x01-\x7f]|[\x02-\x7f])*+\0"
+        drat, lrat = rb"[ad]" + numbers, rb"(?:a%b|d)%b" % (numbers, numbers)
+        return bool(re.fullmatch(rb"(?:%b)++(?:[ad][^\0]*)?|(?:%b)++(?:[ad][^\0]*(?:\0[^\0]*)?)?" % (drat, lrat), head))
     # Until it deletes a clause or adds the empty one, a text proof is just like a formula with no header.
     content.seek(0)
     for line in iter(lambda: content.readline(1 << 24), b""):
-        if not re.fullmatch(rb"(?:d )?(?:-?[1-9]\d* )*+0\n", line):
+        if re.fullmatch(rb"[1-9]\d* (?:d |0 |(?:-?[1-9]\d* )++0 )(?:-?[1-9]\d* )++0\n", line):
+            # So does an LRAT lemma look like two clauses on a line, until the same.
+            if re.match(rb"\d+ [d0] ", line):
+                return True
+        elif not re.fullmatch(rb"(?:d )?(?:-?[1-9]\d* )*+0\n", line):
             return False
         if line.startswith((b"d", b"0")):
             return True

@@ -43,7 +43,7 @@ def pool_with(model: Model, shipped: Pool) -> tuple[Pool, Pool]:
             name = unused_name(solver.name, pool)
             pool[name] = solver._replace(name=name)
             engines.add(solver.engine)
-    general = [name for name, solver in pool.items() if solver.complete and solver.certifies]
+    general = [name for name, solver in pool.items() if solver.general]
     opener = (
         model.opener
         if model.opener and model.opener in pool

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_bool, c_char_p, c_int, c_void_p
 
 from portfolio.cnf.formula import Assignment, Formula
+from portfolio.cnf.writing import dimacs_text
 from portfolio.errors import SolverError
 from portfolio.native.library import add_clauses, function, proof_stream, read_assignment, whole_number
 
@@ -38,6 +40,15 @@ class Cadical:
     def load(self, formula: Formula) -> None:
         function(_SOLVER + "6resizeEi", None, c_int)(self._solver, formula.variables)
         add_clauses(_SOLVER + "3addEi", self._solver, formula)
+
+    def read(self, formula: Formula) -> None:
+        """Slower than `load`, but only its parser keeps the numbers of the formula's clauses free of derived ones."""
+        with os.fdopen(os.memfd_create("formula"), "wb") as file:
+            file.writelines(dimacs_text(formula))
+            file.flush()
+            read_dimacs = function(_SOLVER + "11read_dimacsEPKcRii", c_char_p, c_char_p, c_void_p, c_int)
+            if error := read_dimacs(self._solver, b"/proc/self/fd/%d" % file.fileno(), ctypes.byref(c_int()), 1):
+                raise SolverError(error.decode())
 
     def solve(self) -> int:
         return int(function(_SOLVER + "5solveEv")(self._solver))

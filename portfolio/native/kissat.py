@@ -51,8 +51,8 @@ class Kissat:
         function(f"kissat_set_{what}_limit", None, c_uint)(self.address, count)
 
     @contextmanager
-    def proving(self, path: str, binary: bool) -> Iterator[None]:
-        with proof_stream(path) as file:
+    def proving(self, path: str, binary: bool, start: int = 0) -> Iterator[None]:
+        with proof_stream(path, start) as file:
             wrapped = _File(file=file, path=b"proof")
             self._stream = file
             function("kissat_init_proof", None, c_void_p, c_bool)(self.address, ctypes.byref(wrapped), binary)

@@ -55,8 +55,11 @@ def whole_number(name: str, value: object) -> int:
 
 
 @contextmanager
-def proof_stream(path: str) -> Iterator[int]:
-    file = function("fopen", c_void_p, c_char_p)(os.fsencode(path), b"wb")
+def proof_stream(path: str, start: int = 0) -> Iterator[int]:
+    """Keeps the file's first `start` bytes."""
+    if start:
+        os.truncate(path, start)
+    file = function("fopen", c_void_p, c_char_p)(os.fsencode(path), b"ab" if start else b"wb")
     if not file:
         raise ProofError("it cannot be opened")
     try:

@@ -97,7 +97,7 @@ class Dataset:
     @property
     def best_opener(self) -> int | None:
         """Of the bundled all-round solvers, the one with the least geometric mean time on the user's own formulas."""
-        general = [column for column, each in enumerate(self.pool) if each.engine and each.complete and each.certifies]
+        general = [column for column, each in enumerate(self.pool) if each.engine and each.general]
         if not general:
             return None
         own = ~self.borrowed & self.solved[:, general].any(axis=(1, 2))

@@ -49,6 +49,12 @@ PROMISE_FACTOR = 5
 LOOK_SHARE = 0.04
 LOOK = 0.3
 
+# Once a specialist has refuted the formula: the shares of its own certifier and of any other, which may do as well.
+WANTED_PROOF_SHARE = 0.7
+OTHER_PROOF_SHARE = 0.15
+# Their shares count as if the solve were this much older, so that they start at once.
+PROOF_HEAD_START = 1.0
+
 # A group of n sharing workers is taken to be n to this power times as fast as one.
 SHARING_POWER = 0.75
 # The workers take the other settings too. So a run of its own for one of them adds only this much of its chance.

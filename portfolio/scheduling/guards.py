@@ -47,6 +47,15 @@ class Guards:
     def look(self) -> float:
         return tuned.LOOK + self._settings.shortest
 
+    def proof_owed(self) -> Run | None:
+        """A specialist's quick UNSAT says that its kind of reasoning works, so its certifier is owed most of the time."""
+        ledger, owed = self._ledger, {}
+        for run in self.idle if ledger.wanted_proofs else ():
+            if ledger.contenders[run.solver].certifier and not run.seed:
+                share = tuned.WANTED_PROOF_SHARE if run.solver in ledger.wanted_proofs else tuned.OTHER_PROOF_SHARE
+                owed[run] = share * (self._now + tuned.PROOF_HEAD_START) - ledger.spent[run.solver]
+        return max((run for run in owed if owed[run] > 0), key=owed.__getitem__, default=None)
+
     def leader_due(self) -> bool:
         """Past the cutoff, the leader is owed most of the time. An anchored one is owed a whole core."""
         return self.leader in self.idle and self._leaders_slack < tuned.LEAST_ROOM * self.stride
@@ -68,7 +77,11 @@ class Guards:
     def stranger_owed(self) -> Run | None:
         """A solver that the belief knows nothing about is owed an equal share of the time."""
         spent = self._ledger.spent
-        strangers = [run for run in self.idle if run.solver not in self._scope.solvers]
+        unknown = [run for run in self.idle if run.solver not in self._scope.solvers]
+        # Without a model even a certifier has its share. With one, it waits for a specialist's word.
+        strangers = [
+            run for run in unknown if not (self._scope.solvers and self._ledger.contenders[run.solver].certifier)
+        ]
         firsts = [run for run in strangers if run in self._ledger.elapsed or not run.seed]
         owed = [run for run in firsts if spent[run.solver] <= self._equal_share]
         return min(owed, key=lambda run: spent[run.solver], default=None)

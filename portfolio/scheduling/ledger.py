@@ -22,6 +22,9 @@ class Contender(NamedTuple):
     foresees: bool = False
     # Whether cores that are left free make its run faster, once it reports progress.
     shares: bool = False
+    # Whether it is a specialist's certifying form. And the one that can prove what this solver only claims.
+    certifier: bool = False
+    proved_by: str | None = None
 
 
 class Ledger:
@@ -38,6 +41,8 @@ class Ledger:
         self.promises: dict[Run, float] = {}
         # The runs that could use more cores now.
         self.sharers: set[Run] = set()
+        # Once the formula is refuted without a proof: the certifiers of the solvers that did it.
+        self.wanted_proofs: set[str | None] = set()
         self._started: Counter[str] = Counter()
         # Those that may return, and the total time spent at which they do.
         self._bench: dict[Contender, float] = {}
@@ -75,6 +80,7 @@ class Ledger:
 
     def _retire(self, solver: str, status: Status) -> None:
         if status is Status.UNCERTIFIED:
+            self.wanted_proofs.add(self.contenders[solver].proved_by if solver in self.contenders else None)
             # The formula is unsatisfiable, so only those that can prove it are of any use.
             self.contenders = {name: each for name, each in self.contenders.items() if each.complete}
             self._bench = {each: until for each, until in self._bench.items() if each.complete}

@@ -55,6 +55,8 @@ class Policy:
         if sure := guards.promising():
             # A run that is under way is lent the cores that stay free.
             return self._action(sure, max(self.ledger.promises[sure], guards.stride)) if sure in guards.idle else None
+        if (prover := guards.proof_owed()) and not (self.settings.anchored and guards.leader_due()):
+            return self._action(prover, max(guards.stride, guards.look))
         if guards.leader and guards.leader_due():
             return self._action(guards.leader, guards.stride)
         if seer := guards.look_owed():

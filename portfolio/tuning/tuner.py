@@ -62,7 +62,8 @@ class Tuner:
     def __init__(
         self, bench: Bench, table: RunTable, pool: Pool, began: float, budget: float, watcher: Watcher
     ) -> None:
-        self._bench, self._table, self._pool, self._watcher = bench, table, list(pool.values()), watcher
+        self._bench, self._table, self._watcher = bench, table, watcher
+        self._pool = [solver for solver in pool.values() if not solver.only_for_proofs]
         self._began, self._budget = began, max(budget - _FITTING_SECONDS, budget / 2)
         self._limit = _LIMIT_SHARE * budget
 

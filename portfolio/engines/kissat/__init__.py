@@ -28,10 +28,10 @@ def solve(task: Task) -> Answer:
 
 
 def _solved(task: Task, search: Callable[[Kissat, Task], int]) -> Answer:
-    kissat = Kissat()
+    kissat, proof = Kissat(), task.proof
     configure(kissat, {"seed": task.seed, **task.options})
     try:
-        with kissat.proving(*task.proof) if task.proof else nullcontext():
+        with kissat.proving(proof.path, proof.binary, proof.start) if proof else nullcontext():
             kissat.load(task.formula)
             task.line.loaded()
             status = search(kissat, task)

@@ -18,7 +18,7 @@ from portfolio.engines.symmetry.lex_leader import lex_leader_clauses
 from portfolio.engines.task import Answer, GaveUp, Sat, Task
 
 # With symmetry in fewer of the variables than this, the run would only repeat plain Kissat's.
-_USEFUL_SHARE = 0.2
+USEFUL_SHARE = 0.2
 _MOST_LITERALS = 3_000_000
 # With fewer literals, the full search takes less time than the JIT would.
 _WORTH_SAMPLING = 40_000
@@ -32,7 +32,7 @@ def _solve_core(task: Task) -> Answer:
     simplified = Simplified(task.formula)
     task.line.loaded()
     random = np.random.default_rng(task.seed)
-    share = _USEFUL_SHARE
+    share = USEFUL_SHARE
     # Fixing needs only a sample, and often leaves little for the full search.
     for sample in (True, False)[len(task.formula.literals) < _WORTH_SAMPLING :]:
         while (generators := find_symmetries(simplified.formula, share, sample)) and fix_representatives(

@@ -26,7 +26,7 @@ def fix_representatives(simplified: Simplified, generators: list[Indices], rando
     while not simplified.refuted:
         formula, orbit, chosen = simplified.formula, orbits(group), list[int]()
         exclusions, possible = literal_codes(formula.of_length(2)) ^ 1, np.ones(len(orbit), bool)
-        for number in _rivals(formula, orbit, exclusions):
+        for number in rival_clauses(formula, orbit, exclusions):
             clause = literal_codes(formula.literals[formula.starts[number] : formula.ends[number]])
             clause = clause[possible[clause]]
             if len(clause) >= _SHORTEST and len(set(orbit[clause])) == 1:
@@ -40,7 +40,7 @@ def fix_representatives(simplified: Simplified, generators: list[Indices], rando
     return len(simplified.log) > steps
 
 
-def _rivals(formula: Formula, orbit: Indices, exclusions: Indices) -> list[int]:
+def rival_clauses(formula: Formula, orbit: Indices, exclusions: Indices) -> list[int]:
     """Many clauses, each within an orbit, whose literals exclude each other's: in a colouring, a large clique."""
     literals, clause = formula.occurrences()
     codes = literal_codes(literals)

@@ -23,6 +23,8 @@ class Decoded(NamedTuple):
 
     clauses: Formula
     sums: list[Sum]
+    # For each sum, its encoding's own variables.
+    helpers: list[set[int]]
 
 
 def decoded(formula: Formula) -> Decoded:
@@ -30,7 +32,7 @@ def decoded(formula: Formula) -> Decoded:
     formula = normalised(formula)
     fixed = np.concatenate([np.zeros(0, np.int32), *(step.literals for step in Simplified(formula).log)])
     true, sums, tried = set(fixed.tolist()), list[Sum](), set[tuple[bool, bytes]]()
-    scales = Scales()
+    scales, helpers_of = Scales(), []
     for kin, plain in guesses(formula):
         kept = np.ones(formula.clauses, bool)
         kin[[abs(literal) for found in sums for literal in found.literals]] = 0
@@ -42,9 +44,10 @@ def decoded(formula: Formula) -> Decoded:
                 clauses = [[literal for literal in clause if -literal not in true] for clause in open_clauses]
                 if found := _sum_of(clauses, helpers, plain, scales):
                     sums.append(found)
+                    helpers_of.append(helpers)
                     kept[numbers] = False
         formula = formula.subset(np.flatnonzero(kept))
-    return Decoded(with_units(formula, fixed), sums)
+    return Decoded(with_units(formula, fixed), sums, helpers_of)
 
 
 def _sum_of(clauses: list[list[int]], helpers: set[int], plain: bool, scales: Scales) -> Sum | None:
