@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from portfolio.cnf.formula import Assignment, Formula
-from portfolio.engines.task import NO_OPTIONS, Options
-from portfolio.errors import PortfolioError
-from portfolio.execution.live import LiveRunner, Provisions
+from portfolio.engines.task import NO_OPTIONS, Options, Sat, Task, Unsat
+from portfolio.errors import PortfolioError, SolverError
+from portfolio.execution.live import SEEDS, LiveRunner, Provisions
 from portfolio.execution.pool import PLAIN_KISSAT, Pool, Solver, contenders_among, installed, load_pool, narrowed
 from portfolio.execution.proofs import ProofTarget
-from portfolio.scheduling.actions import Outcome, Status
+from portfolio.scheduling.actions import Action, Outcome, Run, Status
 from portfolio.scheduling.belief import Belief, Deferred, Ignorance
 from portfolio.scheduling.constants import LARGEST_LEAN_OPENING
 from portfolio.scheduling.loop import Observer, schedule
@@ -28,6 +29,8 @@ DEFAULT_MODEL = "latent"
 NO_MODEL = "none"
 # Actions end at the limit by themselves. This much later, anything else that takes time is cut short.
 _LATE = 0.02
+# Nothing can interrupt a head start, so it is for formulas on which it takes a few tenths of a second at most.
+_HEAD_START_LITERALS, _HEAD_START_LITERALS_PER_SECOND = 200_000, 100_000
 
 
 class Lineup(NamedTuple):
@@ -92,6 +95,10 @@ class Request(NamedTuple):
     elsewhere: Collection[str] = ()
     machines: int = 0
     place: int = 0
+    # A solver to open with in place of the usual one, and its seconds.
+    opening: tuple[str, float] | None = None
+    # What `head_start` gave.
+    begun: object = None
 
 
 class Solution(NamedTuple):
@@ -113,6 +120,55 @@ class SolveObserver(Observer):
 
     def tick(self) -> None:
         """Called several times a second."""
+
+
+class Recorder(SolveObserver):
+    """Keeps the outcomes, and ends the solve with no answer when it is told to."""
+
+    def __init__(self, is_interrupted: Callable[[], bool]) -> None:
+        self.outcomes: list[Outcome] = []
+        self._is_interrupted, self._cancelled = is_interrupted, False
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def ended(self, outcome: Outcome, now: float) -> None:
+        self.outcomes.append(outcome)
+
+    def tick(self) -> None:
+        if self._cancelled or self._is_interrupted():
+            raise TimeoutError
+
+
+def head_start(formula: Formula, request: Request) -> object:
+    """Gives a small formula's opening Kissat its first conflicts in this process, which spares an easy one the fork.
+
+    Returns a Solution, or else what the solve may go on from.
+    """
+    opener = next(iter(request.lineup.pool.values()))
+    most_literals = min(_HEAD_START_LITERALS, _HEAD_START_LITERALS_PER_SECOND * request.settings.limit)
+    if opener.engine != "kissat" or request.opening or len(formula.literals) + formula.variables > most_literals:
+        return None
+    from portfolio.engines import kissat
+
+    if not opener.complete or kissat.LIMITS.keys() & opener.options.keys():
+        return None
+    began = time.monotonic()
+    try:
+        answer = kissat.begin(Task(formula, opener.options, request.settings.seed % SEEDS))
+    except SolverError:
+        # The run will report it.
+        return None
+    seconds = time.monotonic() - began
+    outcome = Outcome(Action(Run(opener.name), 0.0, seconds), Status.UNSAT, seconds)
+    if isinstance(answer, Sat) and formula.satisfied_by(answer.assignment):
+        return Solution(outcome._replace(status=Status.SAT), answer.assignment[: formula.users_variables + 1])
+    return Solution(outcome) if isinstance(answer, Unsat) else None if formula.sparse else answer
+
+
+def solution_of(formula: Formula, request: Request, began: float, observer: SolveObserver) -> Solution:
+    with solving(formula, request, began, observer) as solution:
+        return solution
 
 
 @contextmanager
@@ -145,6 +201,7 @@ def solving(
         kissat_options=request.kissat_options,
         machines=request.machines,
         place=request.place,
+        begun=request.begun,
     )
     with LiveRunner(formula, provisions, began, tick) as runner:
         at_abort(runner.close)
@@ -167,4 +224,9 @@ def policy_for(formula: Formula, request: Request) -> Policy:
     contenders = contenders_among(solvers, request.proof and request.proof.format)
     if request.proof and not any(contender.complete for contender in contenders):
         raise PortfolioError(f"a proof was asked for, but none of these solvers can write one: {', '.join(pool)}")
-    return Policy(contenders, sized(request.settings, contenders, len(formula.literals)))
+    settings = sized(request.settings, contenders, len(formula.literals))
+    if request.opening and settings.opening:
+        (name, seconds), usual = request.opening, settings.opening
+        opening = Action(Run(name), 0.0, usual.duration + seconds)
+        settings = settings._replace(opening=opening, anchored=settings.anchored and pool[name].general)
+    return Policy(contenders, settings)

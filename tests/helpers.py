@@ -52,6 +52,27 @@ def random_clauses(variables, clauses, seed=0, length=3):
     return [[v * rng.choice((1, -1)) for v in rng.sample(range(1, variables + 1), length)] for _ in range(clauses)]
 
 
+def few_solutions(seed, variables=260):
+    """Hardly more than two assignments satisfy it. It has gates to eliminate, equivalences, and clauses to factor."""
+    rng = random.Random(seed)
+    planted = {v * rng.choice((1, -1)) for v in range(1, variables + 1)}
+    # Clauses that neither the planted assignment nor its opposite breaks give no hint of it.
+    clauses = [c for c in random_clauses(variables, int(6.4 * variables), seed) if 0 < len(planted.intersection(c)) < 3]
+    top = variables
+    for clause in clauses[::12]:
+        gate, copy, top = top + 1, top + 2, top + 2
+        clauses += [[-gate, *clause[:2]], [gate, -clause[0]], [gate, -clause[1]], [gate, -copy], [-gate, copy]]
+        clause[:2] = [copy]
+    for _ in range(6):
+        clauses += [[a, b] for a in rng.sample(range(top + 1, top + 9), 6) for b in range(top + 9, top + 14)]
+        clauses += [
+            [-top - 1, -top - 9, rng.choice(sorted(planted))],
+            *([-v, -v - 1, top + 13] for v in range(top + 1, top + 12)),
+        ]
+        top += 13
+    return shuffled(clauses, seed)
+
+
 def xor_clauses(variables, odd):
     signs = itertools.product((1, -1), repeat=len(variables))
     return [[s * v for s, v in zip(row, variables, strict=True)] for row in signs if row.count(-1) % 2 != odd]

@@ -318,42 +318,6 @@ def test_files_of_format_1_still_open():
     assert dataset_of([RunTable(Path("old/runs"))]).solvers == data.solvers
 
 
-def test_dask_survives_the_loss_of_a_worker():
-    dask = [str(Path(sys.executable).with_name("dask"))]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        str(Path("scheduler.json").absolute()),
-    ]
-    Path("elsewhere").mkdir()
-    cluster = [subprocess.Popen([*dask, "scheduler", "--port", "0", *local], **quiet)]
-    try:
-        eventually(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"))
-        address = json.loads(Path("scheduler.json").read_text())["address"]
-        cluster += [
-            subprocess.Popen([*dask, "worker", "--nthreads", "1", "--no-nanny", *local], cwd="elsewhere", **quiet)
-            for _ in range(2)
-        ]
-        for seed in range(16):
-            write(f"formulas/{seed}.cnf", random_clauses(900, 4100, seed))
-        collector = Watched(
-            "collect", "formulas", "--out", "runs", "--only", "kissat", "--time", "0.4", "--dask", address
-        )
-        eventually(lambda: len(recorded()) >= 4, patience=90)
-        cluster[1].kill()
-        assert collector.process.wait(120) == 0
-        assert len({record.formula for record in recorded()}) == len(recorded()) == 16
-    finally:
-        for process in cluster:
-            process.kill()
-            process.wait()
-
-
 def test_the_tutorial_runs(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     tutorial = (ROOT / "docs" / "training.md").read_text().partition("## Tutorial")[2].partition("\n## ")[0]

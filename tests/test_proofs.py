@@ -21,7 +21,7 @@ from tests.helpers import (
     write,
 )
 
-CERTIFIERS = [name for name, solver in POOL.items() if solver.certifies and solver.complete]
+CERTIFIERS = [name for name, solver in POOL.items() if solver.general]
 REFUTABLE = random_clauses(50, 280)
 
 

@@ -1,4 +1,4 @@
-"""Finds multiples of some sums that add up to a contradiction. An LP solver proposes them, and integers confirm them."""
+"""Finds multiples of sums that add up to a contradiction. An LP solver proposes them, and integers confirm them."""
 
 from __future__ import annotations
 

@@ -20,6 +20,7 @@ from portfolio.errors import PortfolioError
 
 COMMANDS = {
     "solve": "solve a DIMACS CNF formula",
+    "batch": "solve many formulas with one start-up",
     "explain": "show what the model would run on a formula, and why",
     "features": "print a formula's features",
     "solvers": "list the pool, and what is installed",
@@ -29,6 +30,10 @@ COMMANDS = {
     "evaluate": "cross-validate a kind of model by replaying recorded runs",
     "export": "write a run table as CSV or as an ASlib scenario",
 }
+
+
+class EndedError(BaseException):
+    """A command that has things to save raises this for a signal, whose number it holds."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -68,6 +73,8 @@ def _main(words: Sequence[str]) -> NoReturn:
         status = _fail("out of memory")
     except KeyboardInterrupt:
         end_by(signal.SIGINT)
+    except EndedError as ending:
+        end_by(ending.args[0])
     # Everything is written and closed. Unwinding the interpreter would add a tenth to an easy solve.
     os._exit(status)
 

@@ -6,6 +6,7 @@ import os
 import select
 import time
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -114,6 +115,8 @@ class Commentary(SolveObserver):
         detail = f": {outcome.detail}" if outcome.detail and not outcome.status.solved else ""
         trouble = outcome.status in (Status.FAILED, Status.OUT_OF_MEMORY)
         run = action.run if outcome.worker is None else f"{action.run} on worker {outcome.worker}"
+        if self._verbose and outcome.worker is not None:
+            self._tell(run, outcome.progress)
         self._say(
             f"{now:7.2f} s  {run} ran {outcome.seconds:.2f} s{chance}, {_ENDINGS[outcome.status]}{detail}",
             trouble,
@@ -140,9 +143,12 @@ class Commentary(SolveObserver):
 
     def _tell_progress(self) -> None:
         for run, transcript in self._runner.transcripts.items() if self._runner and self._verbose else ():
-            for progress in transcript.progress[self._told.get(run, 0) :]:
-                self._say(f"{'':9}  {run} after {progress.seconds:.2f} s: {described(progress)}")
+            self._tell(run, transcript.progress[self._told.get(run, 0) :])
             self._told[run] = len(transcript.progress)
+
+    def _tell(self, run: object, reports: Sequence[Progress]) -> None:
+        for progress in reports:
+            self._say(f"{'':9}  {run} after {progress.seconds:.2f} s: {described(progress)}")
 
     def conclude(self, outcome: Outcome | None, timed_out: bool) -> None:
         self.close_view()

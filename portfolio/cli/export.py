@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> None:
     from portfolio.files.kinds import RUNS_CSV
     from portfolio.files.outputs import Outputs
     from portfolio.runs.dataset import dataset_of
-    from portfolio.runs.export import csv_text, write_scenario
+    from portfolio.runs.export import runs_csv, write_scenario
     from portfolio.runs.table import files_of, table_at
 
     if not (arguments.csv or arguments.aslib):
@@ -28,9 +28,9 @@ def run(arguments: Namespace) -> None:
         sheet = arguments.csv and outputs.claim(arguments.csv, RUNS_CSV)
         outputs.check()
         table = table_at(arguments.runs)
-        text = csv_text(table) if sheet else ""
+        text = runs_csv(table) if sheet else b""
         if arguments.aslib:
             dataset = dataset_of([table])
             write_scenario(dataset, assign_folds(dataset), arguments.aslib)
         if sheet:
-            sheet.write(text.encode())
+            sheet.write(text)

@@ -114,6 +114,10 @@ def add_scheduling(parser: ArgumentParser, limit: str = "wall-clock limit in sec
         type=_discount,
         help="worth left after each second (default: chosen for each action)",
     )
+    add_seed(parser)
+
+
+def add_seed(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", metavar="N", type=natural, default=0, help="for every random choice (default: 0)")
 
 

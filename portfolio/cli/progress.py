@@ -1,10 +1,13 @@
-"""The progress bars of `collect` and `tune`."""
+"""The progress bars of `collect`, `tune` and `batch`."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
+from rich.control import Control
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
@@ -13,6 +16,7 @@ from rich.progress import (
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
+from rich.segment import ControlType
 
 from portfolio.cli import printable
 from portfolio.cli.printing import console, flags
@@ -29,6 +33,8 @@ class _Bar:
             disable=not self._console.is_terminal,
             speed_estimate_period=3600,
             refresh_per_second=2,
+            redirect_stdout=False,
+            redirect_stderr=False,
         )
         self._task = self._bar.add_task("", total=None)
         self.new_runs = 0
@@ -65,6 +71,20 @@ class CollectionBar(_Bar):
 
     def measured(self) -> None:
         self.new_runs += 1
+        self._bar.advance(self._task)
+
+
+class BatchBar(_Bar):
+    def __init__(self, formulas: int) -> None:
+        super().__init__("formulas", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "spent")
+        self._bar.update(self._task, total=formulas)
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """For printing one formula's lines. The bar is back at its next refresh."""
+        with self._bar.live._lock:
+            self._console.control(Control((ControlType.CARRIAGE_RETURN,), (ControlType.ERASE_IN_LINE, 2)))
+            yield
         self._bar.advance(self._task)
 
 

@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 _MINISAT_WORDS = {Status.SAT: b"SAT\n", Status.UNSAT: b"UNSAT\n", None: b"INDET\n"}
 
 
+def minisat_result(solution: Solution) -> bytes:
+    values = b"" if solution.assignment is None else b"".join(value_lines(solution.assignment))
+    return _MINISAT_WORDS[solution.status] + values[2:].replace(b"\nv ", b" ")
+
+
 class SolveOutputs:
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments
@@ -70,8 +75,7 @@ class SolveOutputs:
     def write_result(self, solution: Solution) -> None:
         if self._result:
             self._result_is_out = True
-            values = b"" if solution.assignment is None else b"".join(value_lines(solution.assignment))
-            self._result.write(_MINISAT_WORDS[solution.status] + values[2:].replace(b"\nv ", b" "))
+            self._result.write(minisat_result(solution))
 
     def finish(self, answered: bool) -> None:
         if not answered:

@@ -13,7 +13,7 @@ from typing import Any
 
 from portfolio.cluster.couriers import Courier, News
 from portfolio.cluster.outpost import Reply
-from portfolio.cnf.formula import Assignment, Formula
+from portfolio.cnf.formula import Formula
 from portfolio.errors import PortfolioError
 from portfolio.execution.cluster import connected
 from portfolio.execution.pool import contenders_among
@@ -153,18 +153,12 @@ class _Hub:
             self._lose(courier, f"{type(content).__name__}: {content}", content)
         elif content.outcome is None:
             self._lose(courier, "its solvers have stopped")
-        elif content.outcome.status is Status.SAT and not self._is_right(content.assignment):
+        elif content.outcome.status is Status.SAT and not self._formula.holds_for_user(content.assignment):
             self._lose(courier, "its assignment does not satisfy the formula")
         else:
             self._tell(courier, content.outcome)
             return content
         return None
-
-    def _is_right(self, assignment: Assignment | None) -> bool:
-        clauses, sums = self._formula.stated or (self._formula, ())
-        if assignment is None or len(assignment) != clauses.variables + 1:
-            return False
-        return clauses.satisfied_by(assignment) and all(each.holds(assignment) for each in sums)
 
     def _tell(self, courier: Courier, outcome: Outcome) -> None:
         self._observer.ended(outcome._replace(worker=self._places[courier.worker]), self._now())

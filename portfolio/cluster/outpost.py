@@ -18,7 +18,7 @@ from portfolio.execution.memory import MARGIN
 from portfolio.scheduling.actions import Action, Outcome
 from portfolio.scheduling.belief import Belief
 from portfolio.scheduling.policy import Policy
-from portfolio.solving import Request, Solution, SolveObserver, solving
+from portfolio.solving import Request, Solution, SolveObserver, solution_of
 
 # With no call for this long, the client is taken to be stopped, and the solvers stop too.
 _LONGEST_SILENCE = 3.0
@@ -85,8 +85,7 @@ def serve(key: str, formula: Formula, request: Request, age: float) -> Solution:
     request = request._replace(settings=request.settings._replace(limit=limit), memory=memory)
     outpost = _outposts[key] = _Outpost(request)
     try:
-        with solving(formula, request, time.monotonic(), outpost) as solution:
-            return solution
+        return solution_of(formula, request, time.monotonic(), outpost)
     finally:
         del _outposts[key]
 

@@ -138,6 +138,13 @@ class Formula:
             previous = marks[-1:]
         return all(each.holds(assignment) for each in (self.stated.sums if self.stated else ()))
 
+    def holds_for_user(self, assignment: Assignment | None) -> bool:
+        """For an assignment of the user's own variables."""
+        clauses, sums = self.stated or (self, ())
+        if assignment is None or len(assignment) != clauses.variables + 1:
+            return False
+        return clauses.satisfied_by(assignment) and all(each.holds(assignment) for each in sums)
+
     def content_hash(self) -> str:
         """Names the formula in run tables, whatever its file's name, comments, spacing or compression."""
         import hashlib

@@ -20,7 +20,7 @@ def formula_of(source: Any, deadline: float) -> Formula:
     if getattr(source, "soft", None) or _is(source, "pysat.formula", "WCNF"):
         raise PortfolioError("soft clauses are not supported: pass a CNF or a CNFPlus")
     if _is(source, "pysat.formula", "CNFPlus"):
-        return with_sums(from_clauses(source.clauses, source.nv, deadline), _sums_of(source.atmosts), deadline)
+        return with_sums(from_clauses(source.clauses, source.nv, deadline), sums_of(source.atmosts), deadline)
     if getattr(source, "atmosts", None):
         raise PortfolioError("cardinality constraints are taken only from a CNFPlus")
     if _is(source, "pysat.formula", "CNF"):
@@ -36,7 +36,7 @@ def formula_of(source: Any, deadline: float) -> Formula:
     )
 
 
-def _sums_of(constraints: Iterable[Any]) -> list[Sum]:
+def sums_of(constraints: Iterable[Any]) -> list[Sum]:
     try:
         return [checked_sum(*constraint) for constraint in constraints]
     except (TypeError, ValueError):

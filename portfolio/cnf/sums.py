@@ -56,11 +56,12 @@ def with_sums(clauses: Formula, sums: Sequence[Sum], deadline: float = math.inf)
     for each in binding:
         if time.monotonic() > deadline:
             raise TimeoutError
-        parts.append(from_clauses(_encoded(each, parts[-1].variables), parts[-1].variables, deadline))
+        parts.append(from_clauses(clauses_for(each, parts[-1].variables), parts[-1].variables, deadline))
     return Formula(parts[-1].variables, joined(0, parts).literals, Stated(parts[0], binding))
 
 
-def _encoded(constraint: Sum, top: int) -> list[list[int]]:
+def clauses_for(constraint: Sum, top: int) -> list[list[int]]:
+    """Their own variables come after `top`."""
     if (most := constraint.most) < 0:
         return [[]]
     terms = list(zip(constraint.literals, constraint.weights, strict=True))

@@ -15,7 +15,6 @@ from portfolio.certificates.swaps import Swaps
 from portfolio.cnf.formula import Formula, from_clauses, joined
 from portfolio.engines import kissat
 from portfolio.engines.core import on_propagated_core
-from portfolio.engines.symmetry import USEFUL_SHARE
 from portfolio.engines.task import Answer, GaveUp, Proof, Sat, Task, Unsat
 
 _MOST_LITERALS = 1_500_000
@@ -53,7 +52,7 @@ def _proved(task: Task, solve: Callable[[_Page, Task], Answer]) -> Answer:
     with Path(task.proof.path).open("wb") if task.proof else tempfile.TemporaryFile() as file:
         page = _Page(file, task.proof or Proof(f"/proc/self/fd/{file.fileno()}"), task.formula)
         answer = on_propagated_core(task, partial(solve, page), _MOST_LITERALS)
-        if answer == Unsat():
+        if isinstance(answer, Unsat) and not answer.proof:
             # Unit propagation has refuted it, or what was written leads there.
             DratWriter(file, page.proof.binary, np.zeros(1, np.int32), 0).add(np.zeros(1, np.int32))
     return Unsat(task.proof) if isinstance(answer, Unsat) else answer
@@ -83,10 +82,17 @@ def _by_sums(page: _Page, task: Task) -> Answer:
 
 
 def _swapped(page: _Page, core: Formula, most_seconds: float) -> Swaps | None:
-    from portfolio.engines.symmetry.swapping import fix_by_swaps
+    """None if it finds no symmetry."""
+    from portfolio.engines.symmetry.swapping import crowded_part, fix_by_swaps
 
+    if (part := crowded_part(core)) is not None:
+        # A refutation of some clauses is one of all, and each swap then has fewer to rename.
+        part.names = core.names
+        swaps = Swaps(page.begun(part), part)
+        if fix_by_swaps(swaps, most_seconds) and swaps.simplified.refuted:
+            return swaps
     swaps = Swaps(page.begun(core), core)
-    return swaps if fix_by_swaps(swaps, USEFUL_SHARE, most_seconds) else None
+    return swaps if fix_by_swaps(swaps, most_seconds) else None
 
 
 def _by_swaps(page: _Page, task: Task) -> Answer:

@@ -86,6 +86,8 @@ class Task(NamedTuple):
     # The user's options for Kissat. They count for more than the solver's own, and hold for the whole run.
     standing: Options = NO_OPTIONS
     company: Company = Company()
+    # A search of this very task that its engine has begun in the parent, and that the run goes on with.
+    begun: object = None
 
 
 class Sat(NamedTuple):

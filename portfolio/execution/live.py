@@ -25,7 +25,7 @@ _TICK_SECONDS = 0.1
 # A wait that overruns by more than this was cut into by job control, which stops the runs too.
 _LONGEST_OVERRUN = 0.25
 # The largest seed that every bundled solver accepts.
-_SEEDS = 2 * 10**9
+SEEDS = 2 * 10**9
 
 
 class Provisions(NamedTuple):
@@ -45,6 +45,8 @@ class Provisions(NamedTuple):
     # On a cluster: about how many machines there are, and this one's number.
     machines: int = 0
     place: int = 0
+    # What the first run goes on from.
+    begun: object = None
 
 
 @dataclass
@@ -102,8 +104,9 @@ class LiveRunner:
         run, solver = action.run, self._provisions.pool[action.run.solver]
         transcript = self.transcripts[run] = Transcript(self._formula)
         proof, keep = self._drafts.open(run, solver)
-        seed = (self._provisions.seed + run.seed) % _SEEDS
+        seed = (self._provisions.seed + run.seed) % SEEDS
         task = Task(self._formula, solver.options, seed, proof, standing=self._provisions.kissat_options)
+        task = task._replace(begun=self._provisions.begun) if len(self.transcripts) == 1 else task
         task = task._replace(company=self._company(solver)) if solver.spreads else task
         try:
             with signals_held():

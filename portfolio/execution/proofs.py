@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from portfolio.engines.task import DRAT, Proof
@@ -22,6 +24,26 @@ class ProofTarget(NamedTuple):
     output: Output
     binary: bool = True
     format: str = DRAT
+
+
+@contextmanager
+def proof_at(
+    path: Path | None, inputs: Iterable[Path | None], binary: bool = True, proof_format: str = DRAT
+) -> Iterator[ProofTarget | None]:
+    """For a solve whose proof is its only output. What an earlier solve left there is emptied."""
+    if path is None:
+        yield None
+        return
+    from portfolio.files import kinds
+    from portfolio.files.outputs import Outputs
+
+    with Outputs(inputs) as outputs:
+        output = outputs.claim(path, kinds.PROOF)
+        outputs.check()
+        output.open()
+        if path.exists() and not output.is_stream:
+            output.write(b"")
+        yield ProofTarget(output, binary, proof_format)
 
 
 class Drafts:

@@ -11,7 +11,8 @@ from ctypes import c_bool, c_char_p, c_int, c_void_p
 from portfolio.cnf.formula import Assignment, Formula
 from portfolio.cnf.writing import dimacs_text
 from portfolio.errors import SolverError
-from portfolio.native.library import add_clauses, function, proof_stream, read_assignment, whole_number
+from portfolio.native.library import add_clauses, proof_stream, read_assignment, whole_number
+from portfolio.native.symbols import function
 
 _SOLVER = "_ZN10CaDiCaL3006Solver"
 # Far more than the Solver object takes: it holds only a few pointers.

@@ -10,7 +10,8 @@ from ctypes import c_bool, c_char_p, c_int, c_uint, c_uint64, c_void_p
 
 from portfolio.cnf.formula import Assignment, Formula
 from portfolio.errors import SolverError
-from portfolio.native.library import add_clauses, function, pointer_named, proof_stream, read_assignment, whole_number
+from portfolio.native.library import add_clauses, proof_stream, read_assignment, whole_number
+from portfolio.native.symbols import function, pointer_named
 
 
 class _File(ctypes.Structure):
@@ -35,7 +36,9 @@ class Kissat:
 
     def release(self) -> None:
         """Only a process that lives on need call this."""
-        function("kissat_release", None)(self.address)
+        if self.address:
+            address, self.address = self.address, 0
+            function("kissat_release", None)(address)
 
     def get(self, name: str) -> int:
         return int(function("kissat_get_option", c_int, c_char_p)(self.address, name.encode()))

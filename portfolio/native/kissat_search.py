@@ -13,7 +13,8 @@ from typing import NamedTuple
 from portfolio.native.jit import Native, RefusalError, compiled, peek, poke
 from portfolio.native.kissat import Kissat
 from portfolio.native.kissat_memory import FIELDS, Memory, layout_holds
-from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE, function
+from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE
+from portfolio.native.symbols import function
 
 _UNASSIGNED, _ITERATING = FIELDS["unassigned"][0], FIELDS["iterating"][0]
 # Each function's result, a bool or an exit status, fits the lowest byte. The rest of the register is left over.

@@ -1,51 +1,24 @@
-"""python-sat's extension module, opened as a C library.
-
-Its Python API has no Kissat options or proofs and takes one call per clause, but the library exports the solvers' own
-functions. That is private API, so pyproject.toml admits only the versions that were tested.
-"""
+"""What Kissat and CaDiCaL are called alike for: loading clauses, reading assignments, and proof files."""
 
 from __future__ import annotations
 
-import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from ctypes import c_char_p, c_int, c_void_p
-from functools import cache
-from importlib.util import find_spec
+from ctypes import c_char_p, c_void_p
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 
 from portfolio.cnf.formula import Assignment, Formula
 from portfolio.errors import ProofError, SolverError
 from portfolio.native.jit import Ints, Kernel, Native, RefusalError, compiled
+from portfolio.native.symbols import function, library
 
 UNDECIDED, SATISFIABLE, UNSATISFIABLE = 0, 10, 20
 # From this many calls on, compiling a loop is quicker than making them from Python.
 WORTH_COMPILING = 50_000
 _calls_made = 0
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    spec = find_spec("pysolvers")
-    if spec is None:
-        raise SolverError("python-sat is not installed")
-    return ctypes.CDLL(spec.origin)
-
-
-@cache
-def function(name: str, result: Any = c_int, *parameters: Any) -> Any:
-    """A function of the library, or of the C library that it links to. Its first parameter is a pointer."""
-    found = _library()[name]
-    found.restype, found.argtypes = result, (c_void_p, *parameters)
-    return found
-
-
-def pointer_named(name: str) -> int:
-    return c_void_p.in_dll(_library(), name).value or 0
 
 
 def whole_number(name: str, value: object) -> int:
@@ -74,12 +47,12 @@ def proof_stream(path: str, start: int = 0) -> Iterator[int]:
 def add_clauses(add: str, solver: int, formula: Formula) -> None:
     call_each = _loop_for(formula)
     for block in formula.blocks():
-        call_each(_library()[add], solver, block.copy(), len(block))
+        call_each(library()[add], solver, block.copy(), len(block))
 
 
 def read_assignment(value: str, solver: int, formula: Formula) -> Assignment:
     values = np.arange(formula.variables + 1, dtype=np.int32)
-    _loop_for(formula)(_library()[value], solver, values[1:], formula.variables)
+    _loop_for(formula)(library()[value], solver, values[1:], formula.variables)
     return values > 0
 
 

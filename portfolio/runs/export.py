@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import numpy as np
 import yaml
 
 from portfolio.files.outputs import new_folder
+from portfolio.files.tables import csv_bytes
 from portfolio.runs.dataset import Dataset
 from portfolio.runs.records import FormulaRecord, RunRecord, SetupRecord
 from portfolio.runs.table import RunTable
@@ -36,21 +35,12 @@ _ENDINGS = {Status.OUT_OF_MEMORY: "memout", Status.GAVE_UP: "not_applicable", St
 _STEP_STATES = ["ok", "timeout", "memout", "presolved", "crash", "other", "unknown"]
 
 
-def csv_text(table: RunTable) -> str:
+def runs_csv(table: RunTable) -> bytes:
     paths = {record.formula: record.path for record in table.read(FormulaRecord)}
     setups = {record.setup: record.model_dump() for record in table.read(SetupRecord)}
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(_COLUMNS)
-    for run in table.read(RunRecord):
-        # A kill may have cut the line that describes its formula or setup.
-        row = {"path": paths.get(run.formula), **setups.get(run.setup, {}), **dict(run)}
-        writer.writerow(_inert(row.get(column)) for column in _COLUMNS)
-    return text.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would take text that starts with one of these for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    # A kill may have cut the line that describes a run's formula or setup.
+    rows = ({"path": paths.get(run.formula), **setups.get(run.setup, {}), **dict(run)} for run in table.read(RunRecord))
+    return csv_bytes(_COLUMNS, (map(row.get, _COLUMNS) for row in rows))
 
 
 def write_scenario(dataset: Dataset, folds: np.ndarray, folder: Path) -> None:

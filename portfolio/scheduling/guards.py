@@ -48,7 +48,7 @@ class Guards:
         return tuned.LOOK + self._settings.shortest
 
     def proof_owed(self) -> Run | None:
-        """A specialist's quick UNSAT says that its kind of reasoning works, so its certifier is owed most of the time."""
+        """A specialist's quick UNSAT says that its kind of reasoning works, so its certifier is owed most time."""
         ledger, owed = self._ledger, {}
         for run in self.idle if ledger.wanted_proofs else ():
             if ledger.contenders[run.solver].certifier and not run.seed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 
@@ -19,10 +20,30 @@ _UNWATCHED = 2000
 _STRIDE = 256
 
 
+class Begun:
+    """A Kissat that has made its first conflicts."""
+
+    def __init__(self) -> None:
+        self.kissat = Kissat()
+        weakref.finalize(self, self.kissat.release).atexit = False
+
+
+def begin(task: Task) -> Answer | Begun:
+    """For a process that lives on, and a task with no proof and no limits. It takes a bounded number of conflicts."""
+    begun = Begun()
+    configure(begun.kissat, {"seed": task.seed, **task.options})
+    begun.kissat.load(task.formula)
+    begun.kissat.limit("conflict", _UNWATCHED)
+    status = begun.kissat.solve()
+    return begun if status == UNDECIDED else _answer(begun.kissat, task, status)
+
+
 def solve(task: Task) -> Answer:
     task = task._replace(options={**task.options, **task.standing})
     if not LIMITS.keys() & task.options.keys():
         with suppress(RefusalError):
+            if isinstance(task.begun, Begun):
+                return _answer(task.begun.kissat, task, _driven_on(task.begun.kissat, task))
             return _solved(task, _driven)
     return _solved(task, lambda kissat, task: kissat.solve())
 
@@ -38,6 +59,10 @@ def _solved(task: Task, search: Callable[[Kissat, Task], int]) -> Answer:
     except RefusalError:
         kissat.release()
         raise
+    return _answer(kissat, task, status)
+
+
+def _answer(kissat: Kissat, task: Task, status: int) -> Answer:
     if status == SATISFIABLE:
         return Sat(kissat.assignment(task.formula))
     return Unsat(task.proof) if status == UNSATISFIABLE else GaveUp("it has reached its limit")
@@ -53,9 +78,11 @@ def configure(kissat: Kissat, options: Options) -> None:
 
 def _driven(kissat: Kissat, task: Task) -> int:
     kissat.limit("conflict", _UNWATCHED)
-    if (status := kissat.solve()) != UNDECIDED:
-        return status
-    helm, cores = Helm(kissat, task), 1
+    return kissat.solve() or _driven_on(kissat, task)
+
+
+def _driven_on(kissat: Kissat, task: Task) -> int:
+    helm, cores, status = Helm(kissat, task), 1, UNDECIDED
     while status == UNDECIDED:
         task.line.report(helm.search.figures())
         for order in task.line.orders():

@@ -21,7 +21,7 @@ from portfolio.engines.task import Answer, GaveUp, Sat, Task
 USEFUL_SHARE = 0.2
 _MOST_LITERALS = 3_000_000
 # With fewer literals, the full search takes less time than the JIT would.
-_WORTH_SAMPLING = 40_000
+WORTH_SAMPLING = 40_000
 
 
 def solve(task: Task) -> Answer:
@@ -34,7 +34,7 @@ def _solve_core(task: Task) -> Answer:
     random = np.random.default_rng(task.seed)
     share = USEFUL_SHARE
     # Fixing needs only a sample, and often leaves little for the full search.
-    for sample in (True, False)[len(task.formula.literals) < _WORTH_SAMPLING :]:
+    for sample in (True, False)[len(task.formula.literals) < WORTH_SAMPLING :]:
         while (generators := find_symmetries(simplified.formula, share, sample)) and fix_representatives(
             simplified, generators, random
         ):

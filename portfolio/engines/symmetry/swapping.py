@@ -1,4 +1,4 @@
-"""Symmetry breaking in the steps that a DRAT proof can follow: one literal at a time, by symmetries that move little."""
+"""Symmetry breaking that a DRAT proof can follow: one literal at a time, by symmetries that move little."""
 
 from __future__ import annotations
 
@@ -10,18 +10,22 @@ import numpy as np
 from portfolio.certificates.swaps import Swaps
 from portfolio.cnf.formula import Formula, Indices
 from portfolio.cnf.simplify import coded_literals, literal_codes
+from portfolio.engines.symmetry import USEFUL_SHARE, WORTH_SAMPLING
 from portfolio.engines.symmetry.detection import find_symmetries
 from portfolio.engines.symmetry.fixing import rival_clauses
-from portfolio.engines.symmetry.groups import orbits
+from portfolio.engines.symmetry.groups import merged_orbits, orbits
+
+# A generator that moves this many times as much as the least one is worth avoiding.
+_LARGE = 3
+_CONJUGATE_ROUNDS, _MOST_CONJUGATORS = 2, 8
 
 
-def fix_by_swaps(swaps: Swaps, least_share: float, most_seconds: float) -> bool:
-    """Fixes literals while it can, and while checking would take no longer than this. Returns whether it found symmetry."""
+def fix_by_swaps(swaps: Swaps, most_seconds: float) -> bool:
+    """Fixes literals while it can, and while checking takes no longer than this. True if it found any symmetry."""
     found = False
-    while generators := find_symmetries(swaps.formula, 0.0 if found else least_share):
-        formula, found, steps = swaps.formula, True, len(swaps.simplified.log)
-        numbers = rival_clauses(formula, orbits(generators), literal_codes(formula.of_length(2)) ^ 1)
-        for clause in formula.subset(np.array(numbers, np.intp)).as_lists():
+    while generators := find_symmetries(swaps.formula, 0.0 if found else USEFUL_SHARE):
+        found, steps, generators = True, len(swaps.simplified.log), _with_small_conjugates(generators)
+        for clause in _rivals(swaps.formula, generators).as_lists():
             if codes := _left_of(clause, swaps):
                 chosen, *others = codes
                 symmetries = transversal(generators, chosen, others)
@@ -42,6 +46,42 @@ def fix_by_swaps(swaps: Swaps, least_share: float, most_seconds: float) -> bool:
     return found
 
 
+def crowded_part(formula: Formula) -> Formula | None:
+    """The clauses among rivals that outnumber their literals, as a clique may outnumber the colours."""
+    if not (generators := find_symmetries(formula, USEFUL_SHARE, sample=len(formula.literals) > WORTH_SAMPLING)):
+        return None
+    rivals = _rivals(formula, generators)
+    if not rivals.clauses or rivals.clauses <= rivals.lengths.max():
+        return None
+    literals, clause = formula.occurrences()
+    outsiders = np.bincount(clause, ~np.isin(np.abs(literals), np.abs(rivals.literals)))
+    return formula.subset(np.flatnonzero(outsiders == 0)) if outsiders.any() else None
+
+
+def _rivals(formula: Formula, generators: list[Indices]) -> Formula:
+    numbers = rival_clauses(formula, orbits(generators), literal_codes(formula.of_length(2)) ^ 1)
+    return formula.subset(np.array(numbers, np.intp))
+
+
+def _support(images: Indices) -> int:
+    return int(np.count_nonzero(images != np.arange(len(images))))
+
+
+def _with_small_conjugates(generators: list[Indices]) -> list[Indices]:
+    """A search may give one swap of two rows only as part of a generator that shuffles everything."""
+    generators = sorted(generators, key=_support)
+    for _ in range(_CONJUGATE_ROUNDS):
+        large = [images for images in generators if _support(images) > _LARGE * _support(generators[0])]
+        small = generators[: len(generators) - len(large)]
+        orbit, found = orbits(small), []
+        for conjugate in (_conjugate(images, by) for by in large[-_MOST_CONJUGATORS:] for images in small):
+            if (orbit[conjugate] != orbit).any():
+                found.append(conjugate)
+                orbit = merged_orbits(orbit, conjugate)
+        generators = sorted([*generators, *found], key=_support)
+    return generators
+
+
 def _left_of(clause: list[int], swaps: Swaps) -> list[int]:
     """The codes of its literals that are not false. None if it is satisfied."""
     true = {literal for step in swaps.simplified.log for literal in step.literals.tolist()}
@@ -54,7 +94,7 @@ def transversal(generators: list[Indices], point: int, wanted: Collection[int]) 
 
     A conjugate moves no more than the symmetry that it is made from, so all of those come before any product.
     """
-    generators = sorted(generators, key=lambda images: np.count_nonzero(images != np.arange(len(images))))
+    generators = sorted(generators, key=_support)
     table = np.array(generators)
     found, missing = {point: np.arange(table.shape[1] if generators else 0)}, set(wanted)
     steps = deque((point, number) for number, images in enumerate(generators) if images[point] != point)

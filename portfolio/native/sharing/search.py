@@ -12,13 +12,14 @@ from portfolio.native.jit import compiled
 from portfolio.native.kissat import Kissat
 from portfolio.native.kissat_memory import Memory
 from portfolio.native.kissat_search import DUE_TO_DECIDE, LEARNED, TIDIED, Steps, step, steps
-from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE, function
+from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE
 from portfolio.native.sharing import rings
 from portfolio.native.sharing.exporting import export_improved, export_learned, export_units, log_live_clauses
 from portfolio.native.sharing.fields import INNER_NAMES, NAME_BYTES, UNITS, end_of, start_of
 from portfolio.native.sharing.importing import ADDED, NOTHING, REFUTED, Edits, import_some
 from portfolio.native.sharing.relaying import RELAY_RING, gather, scatter
 from portfolio.native.sharing.rings import CREDIT, Port
+from portfolio.native.symbols import function
 
 # A worker takes in no more clauses than this for each conflict of its own, however many others there are.
 _IMPORTS_PER_CONFLICT = 3

@@ -1,0 +1,1 @@
+"""The Python API: `solve` for one formula, and `Solver` for many calls on a formula that grows."""
