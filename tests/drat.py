@@ -54,8 +54,10 @@ class Checker:
 
     def add(self, literals):
         key = frozenset(literals)
-        clause = sorted(key, key=lambda literal: -literal in self.fixed)
-        self.copies[key].append(clause)
+        if self.copies[key]:
+            self.copies[key].append([])
+            return
+        self.copies[key].append(clause := sorted(key, key=lambda literal: -literal in self.fixed))
         for literal in key:
             self.holders[literal].add(key)
         for literal in clause[:2] if len(clause) > 1 else ():

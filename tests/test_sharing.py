@@ -48,24 +48,27 @@ def group_on(clauses, workers, name=OPENER, seed=0, limit=100, proof=None, memor
 
 
 @contextmanager
-def harassed(runner, name, seed):
+def harassed(runner, name, seed, pace=0.06):
     """Workers are paused and killed at random, the first among them, but never the last one."""
     rng, over, process = random.Random(seed), threading.Event(), runner.process(Run(name))
-    kills = []
 
     def harass():
-        while not over.wait(rng.uniform(0.01, 0.06)):
+        while not over.wait(rng.uniform(0, pace)):
             if len(workers := process.workers()) > 2:
                 with suppress(ProcessLookupError):
-                    os.kill(pid := rng.choice(workers), number := rng.choice([signal.SIGSTOP, signal.SIGKILL]))
-                    kills.extend([pid] * (number == signal.SIGKILL))
+                    os.kill(rng.choice(workers), rng.choice([signal.SIGSTOP, signal.SIGKILL]))
 
     (thread := threading.Thread(target=harass)).start()
     try:
-        yield kills
+        yield
     finally:
         over.set()
         thread.join()
+
+
+def ending(runner):
+    outcome = runner.wait()
+    return outcome.status, outcome.detail
 
 
 @pytest.fixture
@@ -73,6 +76,7 @@ def early(monkeypatch):
     """The fork comes after a few conflicts, so that small formulas are shared."""
     monkeypatch.setattr(kissat, "_UNWATCHED", 5)
     monkeypatch.setattr(kissat, "_STRIDE", 5)
+    monkeypatch.setattr(group, "_LOOK_SECONDS", 0.001)
 
 
 # These make Kissat eliminate, compact, substitute and add variables all the time.
@@ -84,20 +88,20 @@ def test_few_solutions_survive_sharing_tiny_rings_pauses_and_kills(seed, monkeyp
     monkeypatch.setattr(group, "RING_CELLS", [128, 1 << 16][seed % 2])
     name, options = list(KISSATS)[seed // 2 % len(KISSATS)], RESTLESS if seed % 3 else {}
     with group_on(few_solutions(seed), 2 + seed % 7, name, seed, **options) as runner, harassed(runner, name, seed):
-        assert runner.wait().status is Status.SAT
+        assert ending(runner) == (Status.SAT, "")
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_merged_proofs_hold(seed, early, monkeypatch):
     monkeypatch.setattr(group, "RING_CELLS", [128, 1 << 16][seed % 2])
-    clauses = shuffled(pigeonhole(9, 8) if seed % 4 == 3 else random_clauses(190, 870, seed), seed)
+    clauses = shuffled(pigeonhole(8, 7) if seed % 4 == 3 else random_clauses(145, 690, seed), seed)
     name = list(KISSATS)[seed % len(KISSATS)]
     with (
         proof_at(Path("p.drat"), [], binary=seed < 6) as proof,
         group_on(clauses, 2 + seed % 3 * 3, name, proof=proof, factor=0, **RESTLESS) as runner,
-        harassed(runner, name, seed),
+        harassed(runner, name, seed, pace=0.015),
     ):
-        assert runner.wait().status is Status.UNSAT
+        assert ending(runner) == (Status.UNSAT, "")
         assert runner.transcripts[Run(name)].forks
     assert refutes(clauses, Path("p.drat").read_bytes())
 
@@ -142,7 +146,7 @@ def test_the_memory_budget_bounds_a_group_and_does_not_end_it():
 
 
 def test_a_plain_solve_gives_its_second_core_to_the_group():
-    result = run("solve", write("f.cnf", random_clauses(260, 1160)), "-j", 2, "--only", OPENER, "-s")
+    result = run("solve", write("f.cnf", random_clauses(230, 1050)), "-j", 2, "--only", OPENER, "-s")
     assert result.returncode == 20
     assert ", workers 2, exported " in result.stdout
 

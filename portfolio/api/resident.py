@@ -101,5 +101,6 @@ class Resident:
         from portfolio.cnf.formula import Formula, with_units
         from portfolio.cnf.sums import with_sums
 
+        self.admit(max(map(abs, assumptions), default=0))
         clauses = Formula(self.variables, np.array(self.literals, np.int32))
         return with_sums(with_units(clauses, np.array(assumptions, np.int32)), self.sums, deadline)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from portfolio.cnf.formula import Assignment, Formula
@@ -49,6 +49,9 @@ class Line:
 
     def forked(self) -> None:
         """This process has just been forked, and is part of the run. The run's processes must speak one at a time."""
+
+    def before_answering(self, last_step: Callable[[], None]) -> None:
+        """Has this done when the run's answer is ready to be sent."""
 
     def abandoned(self) -> bool:
         """Whether nobody listens any more."""

@@ -11,7 +11,7 @@ import os
 import select
 import struct
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
@@ -85,6 +85,7 @@ class PipeLine(Line):
         self._inbox = Inbox()
         self._next_report = 0.0
         self._parcels: list[Parcel] = []
+        self._last_step: Callable[[], None] = lambda: None
         # A fork's clock starts again, so it is added to what this stood at.
         self._seconds = self._inherited = 0.0
 
@@ -114,6 +115,13 @@ class PipeLine(Line):
     def forked(self) -> None:
         self._inherited = self._seconds
         say(self._to_parent, Forked(os.getpid()))
+
+    def before_answering(self, last_step: Callable[[], None]) -> None:
+        self._last_step = last_step
+
+    def answer(self, ended: Ended) -> None:
+        self._last_step()
+        say(self._to_parent, ended)
 
     def abandoned(self) -> bool:
         poller = select.poll()

@@ -45,7 +45,8 @@ class SolverProcess:
             ours.callback(os.close, self._to_child)
 
             def work() -> None:
-                say(to_parent, carry_out(solver, task._replace(line=PipeLine(to_parent, from_parent))))
+                line = PipeLine(to_parent, from_parent)
+                line.answer(carry_out(solver, task._replace(line=line)))
 
             last_signal = signal.SIGTERM if self._external else signal.SIGKILL
             self.pid = guardian.start(work, [to_parent, from_parent, *keep], last_signal)

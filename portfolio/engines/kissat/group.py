@@ -54,17 +54,18 @@ class Group:
         except Exception as error:
             if len(self._seats.taken()) > 1 and not isinstance(error, ProofError):
                 os._exit(1)
-            with self._seats.floor(wait=True):
-                self._seats.end()
+            self._claim_answer()
             raise
-        with self._seats.floor(wait=True):
-            self._report()
-            try:
-                if self._proof:
-                    self._proof.finish()
-            finally:
-                self._seats.end()
+        self._claim_answer()
+        self._report()
+        if self._proof:
+            self._proof.finish()
         return status
+
+    def _claim_answer(self) -> None:
+        """The others search on until the last moment, in case this worker is lost."""
+        self._seats.take_floor(wait=True)
+        self._task.line.before_answering(self._seats.end)
 
     def _stride(self) -> int:
         if (now := time.monotonic()) >= self._next_look:

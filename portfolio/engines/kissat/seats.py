@@ -70,17 +70,21 @@ class Seats:
 
     @contextmanager
     def floor(self, wait: bool = False) -> Iterator[bool]:
-        """Whether this worker has the floor. One that finds the run ended leaves."""
-        held = self._take(_FLOOR, wait)
-        if self._shared[_ENDED]:
-            os._exit(0)
+        held = self.take_floor(wait)
         try:
             yield held
         finally:
             fcntl.lockf(self._locks, fcntl.LOCK_UN, 1, _FLOOR)
 
+    def take_floor(self, wait: bool) -> bool:
+        """Whether this worker now has it. One that finds the run ended leaves."""
+        held = self._take(_FLOOR, wait)
+        if self._shared[_ENDED]:
+            os._exit(0)
+        return held
+
     def end(self) -> None:
-        """With the floor. From now on only this worker speaks."""
+        """With the floor."""
         self._shared[_ENDED] = True
 
     def _take(self, byte: int, wait: bool) -> bool:
