@@ -44,7 +44,8 @@ def machine_code(kernel: Kernel, checked: bool, vectorised: bool) -> MachineCode
     features = binding.get_host_cpu_features().flatten() if vectorised else ""
     machine = binding.Target.from_default_triple().create_target_machine(features=features, jit=True)
     text, kinds = translated(kernel, checked)
-    module = binding.parse_assembly(text)
+    # Without jump tables, and with no loop turned into a call of memset, the code needs no linking.
+    module = binding.parse_assembly(text.replace(" alwaysinline", ' alwaysinline "no-jump-tables"="true" "no-builtins"'))
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(3 if vectorised else 1))
     passes.getModulePassManager().run(module, passes)
