@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
+lazy import tempfile
 
 from portfolio.cnf.dimacs import read_dimacs
 from portfolio.cnf.formula import Formula
@@ -16,6 +17,7 @@ from portfolio.errors import PortfolioError
 from portfolio.execution.proofs import ProofTarget, proof_at
 from portfolio.scheduling.actions import Status
 from portfolio.solving import Recorder, Request, Solution, head_start, solution_of
+lazy from portfolio.execution.cluster import connected, is_cancelled
 
 _ALIVE_SECONDS = 0.2
 
@@ -43,8 +45,6 @@ class Batch:
         self._cancelled = threading.Event()
         self._client: Any = None
         if address:
-            from portfolio.execution.cluster import connected
-
             self._client = connected(address)
         self._counted = -1.0
 
@@ -54,7 +54,7 @@ class Batch:
             self._jobs, self._counted = 2 * max(1, sum(self._client.nthreads().values())), monotonic()
         return self._jobs
 
-    def verdicts(self, errands: Iterable[Errand]) -> Generator[Verdict, None, None]:
+    def verdicts(self, errands: Iterable[Errand]) -> Generator[Verdict]:
         """As they come. Each thread reads a formula, gives it a head start, and then only watches processes."""
         pending: set[Future[Verdict]] = set()
         with ThreadPoolExecutor(2048) as threads:
@@ -116,10 +116,6 @@ def _solved(formula: Formula, request: Request, began: float, is_cancelled: Call
 
 def _solved_on_worker(formula: Formula, request: Request, proving: bool, age: float) -> tuple[Solution, float, bytes]:
     """Also the seconds, without those spent waiting for a worker, and the proof."""
-    import tempfile
-
-    from portfolio.execution.cluster import is_cancelled
-
     began = monotonic() - age
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "proof") if proving else None

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from portfolio.cnf.formula import Assignment, Formula
 from portfolio.engines.task import NO_OPTIONS, Options, Sat, Task, Unsat
@@ -20,9 +20,11 @@ from portfolio.scheduling.constants import LARGEST_LEAN_OPENING
 from portfolio.scheduling.loop import Observer, schedule
 from portfolio.scheduling.policy import Policy
 from portfolio.scheduling.settings import Settings, sized
-
-if TYPE_CHECKING:
-    from portfolio.models import Model
+lazy from portfolio.engines import kissat
+lazy from portfolio.features import extract
+lazy from portfolio.models import Model
+lazy from portfolio.models.matching import pool_with, renamed_for
+lazy from portfolio.models.store import load_model
 
 DEFAULT_MODEL = "latent"
 # In place of a model's name: give every solver an equal share.
@@ -46,9 +48,6 @@ class Lineup(NamedTuple):
         pool = load_pool(solvers)
         if model in (DEFAULT_MODEL, NO_MODEL):
             return cls(installed(narrowed(pool, only)), model)
-        from portfolio.models.matching import pool_with
-        from portfolio.models.store import load_model
-
         loaded = load_model(model)
         if solvers is None:
             pool, spare = pool_with(loaded, pool)
@@ -70,16 +69,11 @@ class Lineup(NamedTuple):
         """With the pool's names for its solvers."""
         if self.model == NO_MODEL:
             return None
-        from portfolio.models.matching import renamed_for
-        from portfolio.models.store import load_model
-
         return renamed_for(load_model(self.model) if isinstance(self.model, str) else self.model, self.pool)
 
     def belief_about(self, formula: Formula, pause: Callable[[], None] = lambda: None) -> Belief:
         if (model := self.loaded_model()) is None:
             return Ignorance()
-        from portfolio.features import extract
-
         return model.belief(model.vector(extract(formula, pause) if model.reads_features else {}))
 
 
@@ -149,8 +143,6 @@ def head_start(formula: Formula, request: Request) -> object:
     most_literals = min(_HEAD_START_LITERALS, _HEAD_START_LITERALS_PER_SECOND * request.settings.limit)
     if opener.engine != "kissat" or request.opening or len(formula.literals) + formula.variables > most_literals:
         return None
-    from portfolio.engines import kissat
-
     if not opener.complete or kissat.LIMITS.keys() & opener.options.keys():
         return None
     began = time.monotonic()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scripts.benchmarks.figures import Finish, compare, disputed, first_of, times_of
+from scripts.benchmarks.figures import Finish, compare, disputed, times_of
 from scripts.benchmarks.manifest import grouped
 from tests.helpers import PORTFOLIO, ROOT, write
 
@@ -30,7 +30,6 @@ def test_nothing_solved_gives_no_ratio():
 
 
 def test_side_by_side_the_first_answer_counts():
-    assert first_of([Finish("UNKNOWN", 1), Finish("SAT", 5), Finish("SAT", 3)]) == Finish("SAT", 3)
     assert disputed([Finish("SAT", 1), Finish("UNSAT", 1)])
     assert not disputed([Finish("SAT", 1), Finish("UNKNOWN", 1)])
 

@@ -1,12 +1,8 @@
 """A real Dask scheduler and workers, on loopback."""
 
-import json
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +11,7 @@ from portfolio.engines.simulation.chart import Chart
 from portfolio.engines.task import Company, Line
 from portfolio.runs.records import RunRecord
 from portfolio.runs.table import RunTable
+from scripts.benchmarks.local_cluster import LocalCluster
 from scripts.circuits import design_miter
 from tests.drat import refutes
 from tests.helpers import (
@@ -33,42 +30,10 @@ from tests.helpers import (
 )
 
 
-class Cluster:
-    def __init__(self, folder):
-        self.folder, self.workers = folder, []
-        self.scheduler = self.start("scheduler", "--port", "0")
-        file = folder / "scheduler.json"
-        eventually(lambda: file.exists() and file.read_text().endswith("}"))
-        self.address = json.loads(file.read_text())["address"]
-
-    def start(self, *words):
-        local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-        command = [Path(sys.executable).with_name("dask"), *words, *local, "--scheduler-file", "scheduler.json"]
-        return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    def staff(self, count):
-        self.workers = [worker for worker in self.workers if worker.poll() is None]
-        self.workers += [
-            self.start("worker", "--nthreads", "1", "--no-nanny") for _ in range(count - len(self.workers))
-        ]
-
-    def kill(self, number):
-        self.workers[number].kill()
-        self.workers[number].wait()
-
-    def solvers(self, number):
-        return psutil.Process(self.workers[number].pid).children()
-
-    def are_all_busy(self):
-        return all(self.solvers(number) for number in range(len(self.workers)))
-
-
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("elsewhere"))
-    yield cluster
-    for process in (*cluster.workers, cluster.scheduler):
-        process.kill()
+    with LocalCluster(tmp_path_factory.mktemp("elsewhere")) as cluster:
+        yield cluster
 
 
 @pytest.fixture

@@ -8,16 +8,18 @@ from math import hypot, inf
 from numbers import Real
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from portfolio.api.keywords import FilePath, Jobs, Names, checked, limit_of, terms_of
 from portfolio.api.resident import Resident, literals_of
 from portfolio.api.threads import aside
 from portfolio.errors import PortfolioError
-
-if TYPE_CHECKING:
-    from portfolio.scheduling.actions import Outcome
-    from portfolio.solving import Request
+lazy from portfolio.api.single import called, request_of
+lazy from portfolio.cnf.dimacs import read_dimacs
+lazy from portfolio.cnf.objects import formula_of, sums_of
+lazy from portfolio.cnf.writing import true_literals
+lazy from portfolio.scheduling.actions import Outcome
+lazy from portfolio.solving import Request
 
 # A call begins with an attempt that nothing can interrupt, of this many conflicts divided by the formula's literals,
 # within these bounds. Below the least, there is none.
@@ -123,7 +125,7 @@ class Solver:
             # None is larger than their length as a vector, which is far quicker to get.
             fit = hypot(*literals) <= most or (-most <= min(literals) and max(literals) <= most)
             return fit and type(sum(literals)) is int and all(literals)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             return False
 
     def _is_consistent(self) -> bool:
@@ -132,8 +134,6 @@ class Solver:
     def add_atmost(
         self, lits: Iterable[int], k: int, weights: Iterable[int] = (), no_return: bool = True
     ) -> bool | None:
-        from portfolio.cnf.objects import sums_of
-
         (constraint,) = sums_of([(literals_of(lits), k, list(weights) or None)])
         self._admitted(constraint.literals)
         self._resident.add_sum(constraint)
@@ -151,9 +151,6 @@ class Solver:
         return None if no_return else self._is_consistent()
 
     def _append_parsed(self, source: Any) -> None:
-        from portfolio.cnf.dimacs import read_dimacs
-        from portfolio.cnf.objects import formula_of
-
         if isinstance(source, str | os.PathLike):
             formula = read_dimacs(path := Path(source), relaxed=self._relaxed).formula
             self._source = path
@@ -213,9 +210,6 @@ class Solver:
         return status
 
     def _hand_over(self, deadline: float) -> bool | None:
-        from portfolio.api.single import called
-        from portfolio.cnf.writing import true_literals
-
         began, request = monotonic(), self._request or self._new_request()
         if began >= deadline:
             return None
@@ -240,8 +234,6 @@ class Solver:
         return assignment is not None
 
     def _new_request(self) -> Request:
-        from portfolio.api.single import request_of
-
         return request_of(self._terms)
 
     def solve_limited(self, assumptions: Iterable[int] = (), expect_interrupt: bool = False) -> bool | None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
 
 from portfolio.errors import PortfolioError
 from portfolio.native.incremental import IncrementalCadical
-
-if TYPE_CHECKING:
-    from portfolio.cnf.formula import Formula, Sum
+lazy from portfolio.cnf.formula import Formula, Sum, with_units
+lazy from portfolio.cnf.sums import clauses_for, with_sums
 
 # As `cnf.formula` has it, which would import numpy.
 MAX_VARIABLE = 2**27
@@ -25,7 +25,7 @@ def literals_of(given: Iterable[int]) -> list[int]:
         literals = array("i", iter(given)).tolist()
         if 0 in literals or max(map(abs, literals), default=0) > MAX_VARIABLE:
             raise OverflowError
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         raise PortfolioError(f"expected a list of literals: whole numbers up to {MAX_VARIABLE}, and not 0") from None
     return literals
 
@@ -73,8 +73,6 @@ class Resident:
         self._encode(constraint)
 
     def _encode(self, constraint: Sum) -> None:
-        from portfolio.cnf.sums import clauses_for
-
         for clause in clauses_for(constraint, self.cadical.variables):
             self.cadical.add_clause(clause)
 
@@ -96,11 +94,6 @@ class Resident:
 
     def formula(self, assumptions: list[int], deadline: float) -> Formula:
         """A copy, with the assumptions as units."""
-        import numpy as np
-
-        from portfolio.cnf.formula import Formula, with_units
-        from portfolio.cnf.sums import with_sums
-
         self.admit(max(map(abs, assumptions), default=0))
         clauses = Formula(self.variables, np.array(self.literals, np.int32))
         return with_sums(with_units(clauses, np.array(assumptions, np.int32)), self.sums, deadline)

@@ -9,12 +9,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from time import sleep
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def aside(work: Callable[[], T], cancel: Callable[[], None], patience: float | None = None) -> T:
+def aside[T](work: Callable[[], T], cancel: Callable[[], None], patience: float | None = None) -> T:
     """Waits for the work, and cancels it if the wait is interrupted or outlasts `patience`."""
     if patience is None and threading.current_thread() is not threading.main_thread():
         return work()

@@ -49,10 +49,10 @@ class Diagram:
         if self.row.parity:
             nodes: Literals = self._stock[self._starts[places]] * (1 - 2 * (thresholds & 1)).astype(np.int32)
             return nodes
-        inner = self._stock.take(self._starts[places] + thresholds - self._first[places], mode="clip")
-        return np.where(
-            thresholds <= self.lowest[places], TRUE, np.where(thresholds > self.highest[places], FALSE, inner)
-        )
+        inner: Literals = self._stock.take(self._starts[places] + thresholds - self._first[places], mode="clip")
+        inner[thresholds > self.highest[places]] = FALSE
+        inner[thresholds <= self.lowest[places]] = TRUE
+        return inner
 
 
 def addition_lemmas(one: Diagram, other: Diagram, total: Diagram) -> Literals:

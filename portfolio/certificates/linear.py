@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from ortools.linear_solver import pywraplp
+from ortools.linear_solver.python import pywraplp
 
 from portfolio.certificates.rows import Row, contradict
 from portfolio.cnf.formula import Sum
@@ -29,7 +30,7 @@ def linear_certificate(sums: Sequence[Sum], seconds: float) -> list[tuple[Sum, i
 
 def _proposed(rows: Sequence[Row], seconds: float) -> list[float]:
     """The least multipliers under which the total's right side is 1 above the sum of its positive coefficients."""
-    program = pywraplp.Solver.CreateSolver("GLOP")
+    program: Any = pywraplp.Solver.CreateSolver("GLOP")
     program.SetTimeLimit(max(1, round(1000 * seconds)))
     endless, cost = program.infinity(), program.Objective()
     gap, ceilings = program.Constraint(1, endless), {}

@@ -11,6 +11,7 @@ import os
 from portfolio.errors import ProofError
 from portfolio.native.kissat import Kissat
 from portfolio.native.kissat_memory import Memory
+from portfolio.native.linux import memory_file
 
 _PIECE = 1 << 22
 
@@ -28,7 +29,7 @@ class MergedProof:
 
     def keep_apart(self) -> None:
         """Gives this process a place of its own for the lines that overflow Kissat's buffer between two batches."""
-        os.dup2(spool := os.memfd_create("proof"), self._kissat.flushed_proof())
+        os.dup2(spool := memory_file("proof"), self._kissat.flushed_proof())
         os.close(spool)
 
     def add_batch(self) -> None:

@@ -17,6 +17,7 @@ from portfolio.execution.pool import PLAIN_KISSAT
 from portfolio.scheduling.actions import Status
 from portfolio.signals import signals_held
 from portfolio.solving import Lineup, Request, solving
+lazy from portfolio.cluster.hub import solving_on
 
 # The `s` line and the exit code.
 _VERDICTS = {
@@ -47,8 +48,6 @@ def answer(arguments: Namespace, began: float, interrupts: Interrupts) -> int:
             raise PortfolioError(f"{arguments.file or '<stdin>'}: {warnings[0]}, which --strict refuses")
         commentary.introduce(formula, warnings)
         if arguments.dask:
-            from portfolio.cluster.hub import solving_on
-
             solution = stack.enter_context(solving_on(arguments.dask, formula, request, began, commentary))
         else:
             solution = stack.enter_context(solving(formula, request, began, commentary, interrupts.cleanups.append))

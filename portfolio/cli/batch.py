@@ -11,13 +11,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from portfolio.cli import EndedError, options, printable
 from portfolio.errors import PortfolioError
-
-if TYPE_CHECKING:
-    from portfolio.batching import Verdict
+lazy from portfolio.batching import Batch, Errand, Verdict
+lazy from portfolio.cli.progress import BatchBar
+lazy from portfolio.cli.solve_outputs import minisat_result
+lazy from portfolio.execution.pool import unused_name
+lazy from portfolio.files import kinds
+lazy from portfolio.files.outputs import Outputs
+lazy from portfolio.files.tables import csv_bytes
+lazy from portfolio.runs.sources import find_formulas
+lazy from portfolio.scheduling.settings import Settings
+lazy from portfolio.solving import Lineup, Request
 
 _COLUMNS = ("path", "status", "seconds", "winner", "error")
 
@@ -39,13 +45,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from portfolio.batching import Batch, Errand, Verdict
-    from portfolio.files import kinds
-    from portfolio.files.outputs import Outputs
-    from portfolio.files.tables import csv_bytes
-    from portfolio.scheduling.settings import Settings
-    from portfolio.solving import Lineup, Request
-
     # So that the table of what is done is still written.
     signal.signal(signal.SIGTERM, _end_in_order)
     settings = Settings(limit=arguments.time or float("inf"), seed=arguments.seed)
@@ -85,9 +84,6 @@ def _end_in_order(number: int, _: object) -> None:
 
 def _named(places: list[Path]) -> tuple[dict[Path, str], dict[Path, str]]:
     """Each formula with a name of its own for its outputs, and the places that hold none, with the cause."""
-    from portfolio.execution.pool import unused_name
-    from portfolio.runs.sources import find_formulas
-
     names, taken, unusable = dict[Path, str](), set[str](), dict[Path, str]()
     for place in places:
         try:
@@ -101,10 +97,6 @@ def _named(places: list[Path]) -> tuple[dict[Path, str], dict[Path, str]]:
 
 
 def _with_answer_in(path: Path, verdict: Verdict) -> Verdict:
-    from portfolio.cli.solve_outputs import minisat_result
-    from portfolio.files import kinds
-    from portfolio.files.outputs import Outputs
-
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with Outputs([verdict.errand.path]) as outputs:
@@ -134,8 +126,6 @@ def _lines_above_bar(total: int) -> Iterator[Callable[[str, Verdict], None]]:
     with ExitStack() as stack:
         bar = None
         if os.isatty(2):
-            from portfolio.cli.progress import BatchBar
-
             bar = stack.enter_context(BatchBar(total))
 
         def say(line: str, verdict: Verdict) -> None:

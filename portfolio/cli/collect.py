@@ -6,6 +6,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from portfolio.cli import options
+lazy from portfolio.cli.printing import say
+lazy from portfolio.cli.progress import CollectionBar
+lazy from portfolio.execution.pool import load_pool, narrowed
+lazy from portfolio.runs.collecting import Collector, Plan
+lazy from portfolio.runs.sources import find_formulas
+lazy from portfolio.runs.table import RunTable
+lazy from portfolio.runs.workers import workers_at
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,14 +42,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from portfolio.cli.printing import say
-    from portfolio.cli.progress import CollectionBar
-    from portfolio.execution.pool import load_pool, narrowed
-    from portfolio.runs.collecting import Collector, Plan
-    from portfolio.runs.sources import find_formulas
-    from portfolio.runs.table import RunTable
-    from portfolio.runs.workers import workers_at
-
     pool = narrowed(load_pool(arguments.solvers), arguments.only)
     sources = find_formulas(arguments.places, arguments.per_folder)
     plan = Plan(limit=arguments.time, seeds=arguments.seeds, relaxed=arguments.relaxed)

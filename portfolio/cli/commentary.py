@@ -8,7 +8,7 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
+lazy import json
 
 from portfolio import __version__
 from portfolio.cli.solve_outputs import SolveOutputs
@@ -19,9 +19,7 @@ from portfolio.scheduling.belief import Belief
 from portfolio.scheduling.policy import Policy
 from portfolio.signals import signals_held
 from portfolio.solving import SolveObserver
-
-if TYPE_CHECKING:
-    from portfolio.cli.view import LiveView
+lazy from portfolio.cli.view import LiveView
 
 # An easy solve ends before it would have paid for the view.
 _VIEW_AFTER, _VIEW_EVERY = 1.0, 0.2
@@ -81,8 +79,6 @@ class Commentary(SolveObserver):
 
     def _record(self, event: str, **facts: object) -> None:
         if trace := self._outputs.trace:
-            import json
-
             with signals_held():
                 trace.write(json.dumps({"event": event, **facts}).encode() + b"\n")
                 trace.flush()
@@ -132,8 +128,6 @@ class Commentary(SolveObserver):
             raise BrokenPipeError
         self._tell_progress()
         if self._wants_view and self._runner and self._policy and self._runner.now() > self._next_view:
-            from portfolio.cli.view import LiveView
-
             self._view = self._view or LiveView()
             self._next_view = self._runner.now() + _VIEW_EVERY
             notes = {

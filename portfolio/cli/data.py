@@ -15,6 +15,7 @@ from portfolio.evaluation.crossvalidation import FOLDS, assign_folds
 from portfolio.models import FitOptions, Model, fit, kind_named
 from portfolio.runs.dataset import Dataset, dataset_of
 from portfolio.runs.table import shipped_table, table_at
+lazy from portfolio.runs.aslib import read_scenario
 
 
 class Data:
@@ -24,8 +25,6 @@ class Data:
         if arguments.classes and kind_named(arguments.kind).reads_features:
             raise PortfolioError("--classes goes with --kind multinomial or --kind dcm")
         if (folder / "description.txt").exists() or (folder / "algorithm_runs.arff").exists():
-            from portfolio.runs.aslib import read_scenario
-
             if arguments.with_shipped:
                 raise PortfolioError("--with-shipped needs a run table: a scenario has other solvers and features")
             self.dataset = read_scenario(folder, arguments.all_features)

@@ -12,6 +12,11 @@ from portfolio.cli import options
 from portfolio.errors import PortfolioError
 from portfolio.files.kinds import REPORT
 from portfolio.files.outputs import Output, Outputs
+lazy from portfolio.cli.data import Data, print_standings
+lazy from portfolio.evaluation.crossvalidation import cross_validate
+lazy from portfolio.evaluation.metrics import summarise
+lazy from portfolio.evaluation.report import report_page
+lazy from portfolio.runs.table import files_of
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,8 +27,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from portfolio.runs.table import files_of
-
     with Outputs(files_of(arguments.data)) as outputs:
         report = arguments.report and outputs.claim(arguments.report, REPORT)
         outputs.check()
@@ -31,10 +34,6 @@ def run(arguments: Namespace) -> None:
 
 
 def _evaluate(arguments: Namespace, report: Output | None) -> None:
-    from portfolio.cli.data import Data, print_standings
-    from portfolio.evaluation.crossvalidation import cross_validate
-    from portfolio.evaluation.metrics import summarise
-
     data = Data(arguments)
     settings = options.settings_from(arguments, data.cutoff)
     if settings.limit > data.cutoff:
@@ -52,7 +51,5 @@ def _evaluate(arguments: Namespace, report: Output | None) -> None:
             print("Hit@1, 2, 3:", ", ".join(map(str, summary["hit_at"])))
             print("MAP@1, 2, 3:", ", ".join(f"{value:.3f}" for value in summary["map_at"]))
     if report:
-        from portfolio.evaluation.report import report_page
-
         page = report_page(evaluation, summary, f"{arguments.kind} model on {arguments.data.name}")
         report.write(page.encode(errors="replace"))

@@ -8,6 +8,10 @@ from collections import defaultdict
 
 from portfolio.cli import options
 from portfolio.scheduling.actions import Action
+lazy from portfolio.cli.printing import print_table, say
+lazy from portfolio.cnf.dimacs import read_dimacs
+lazy from portfolio.explaining import explain
+lazy from portfolio.solving import Lineup, Request
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,10 +24,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from portfolio.cnf.dimacs import read_dimacs
-    from portfolio.explaining import explain
-    from portfolio.solving import Lineup, Request
-
     request = Request(Lineup.of(arguments.model, arguments.solvers, arguments.only), options.settings_from(arguments))
     ranked, schedule, resembles = explain(read_dimacs(arguments.file, relaxed=arguments.relaxed).formula, request)
     if arguments.json:
@@ -35,8 +35,6 @@ def run(arguments: Namespace) -> None:
 
 
 def _print(ranked: list[Action], schedule: list[tuple[float, Action]], resembles: list[tuple[str, float]]) -> None:
-    from portfolio.cli.printing import print_table, say
-
     if ranked:
         best = ranked[0]
         say(f"Best bet: {best.run}, with a chance of {best.chance:.0%} within {best.duration:.2f} s.")

@@ -6,6 +6,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from portfolio.errors import PortfolioError
+lazy from portfolio.evaluation.crossvalidation import assign_folds
+lazy from portfolio.files.kinds import RUNS_CSV
+lazy from portfolio.files.outputs import Outputs
+lazy from portfolio.runs.dataset import dataset_of
+lazy from portfolio.runs.export import runs_csv, write_scenario
+lazy from portfolio.runs.table import files_of, table_at
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,13 +21,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from portfolio.evaluation.crossvalidation import assign_folds
-    from portfolio.files.kinds import RUNS_CSV
-    from portfolio.files.outputs import Outputs
-    from portfolio.runs.dataset import dataset_of
-    from portfolio.runs.export import runs_csv, write_scenario
-    from portfolio.runs.table import files_of, table_at
-
     if not (arguments.csv or arguments.aslib):
         raise PortfolioError("give --csv PATH, --aslib DIR or both")
     with Outputs(files_of(arguments.runs)) as outputs:

@@ -6,6 +6,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from portfolio.cli import options
+lazy from portfolio.cnf.dimacs import read_dimacs
+lazy from portfolio.features import extract
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,9 +16,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from portfolio.cnf.dimacs import read_dimacs
-    from portfolio.features import extract
-
     features = extract(read_dimacs(arguments.file, relaxed=arguments.relaxed).formula)
     print(
         json.dumps(features)

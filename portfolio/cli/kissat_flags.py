@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from portfolio import __version__
+lazy from portfolio.native.kissat import option_ranges, parsed_option
 
 _PLAIN = dict.fromkeys(("bumpreasons", "chrono", "compact", "eagersubsume", "jumpreasons", "otfs", "preprocess"), 0)
 _PLAIN |= dict.fromkeys(("reorder", "rephase", "restartreusetrail", "simplify", "tumble"), 0) | {"stable": 2}
@@ -64,8 +65,6 @@ def _respelled(word: str) -> str:
 def _options(words: list[str], parser: ArgumentParser) -> dict[str, int]:
     if not words:
         return {}
-    from portfolio.native.kissat import option_ranges, parsed_option
-
     # As in Kissat, single options count for more than a configuration, wherever they stand.
     options = {name: value for word in words for name, value in _CONFIGURATIONS.get(word, {}).items()}
     for word in words:

@@ -7,18 +7,15 @@ import os
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 from portfolio.errors import PortfolioError
 from portfolio.execution.limits import MOST_JOBS, usable_cores
-
-if TYPE_CHECKING:
-    from portfolio.scheduling.settings import Settings
-
-N = TypeVar("N", int, float)
+lazy from portfolio.scheduling.settings import Settings
 
 
-def _number(kind: Callable[[str], N], expected: str, accepts: Callable[[N], bool]) -> Callable[[str], N]:
+def _number[N: (int, float)](
+    kind: Callable[[str], N], expected: str, accepts: Callable[[N], bool]
+) -> Callable[[str], N]:
     def parse(text: str) -> N:
         try:
             if accepts(value := kind(text)):
@@ -122,8 +119,6 @@ def add_seed(parser: ArgumentParser) -> None:
 
 
 def settings_from(arguments: Namespace, default_limit: float = math.inf) -> Settings:
-    from portfolio.scheduling.settings import Settings
-
     limit, soft = arguments.time or default_limit, arguments.policy == "soft"
     return Settings(limit=limit, jobs=arguments.jobs, soft=soft, discount=arguments.discount, seed=arguments.seed)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from portfolio import __version__
 from portfolio.cli import kissat_flags, options
 from portfolio.cli.interrupts import Interrupts
+lazy from portfolio.cli.answering import answer
 
 parse = kissat_flags.parse
 
@@ -48,6 +49,4 @@ def run(arguments: Namespace) -> int:
     # Start-up is all CPU time. The kernel's start time would not do: it may be that of a shell which exec'd us.
     began = time.monotonic() - min(time.process_time(), 0.5)
     interrupts = Interrupts(arguments.time and began + arguments.time)
-    from portfolio.cli.answering import answer
-
     return answer(arguments, began, interrupts)

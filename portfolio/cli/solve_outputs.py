@@ -5,16 +5,15 @@ from __future__ import annotations
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Self
+from typing import IO, Any, Self
 
 from portfolio.cnf.writing import value_lines
 from portfolio.engines.task import DRAT, LRAT
 from portfolio.execution.proofs import ProofTarget
 from portfolio.scheduling.actions import Status
 from portfolio.solving import Solution
-
-if TYPE_CHECKING:
-    from portfolio.files.outputs import Output
+lazy from portfolio.files import kinds
+lazy from portfolio.files.outputs import Output, Outputs
 
 _MINISAT_WORDS = {Status.SAT: b"SAT\n", Status.UNSAT: b"UNSAT\n", None: b"INDET\n"}
 
@@ -38,9 +37,6 @@ class SolveOutputs:
         arguments = self._arguments
         if not (arguments.proof or arguments.result_file or arguments.trace):
             return self
-        from portfolio.files import kinds
-        from portfolio.files.outputs import Outputs
-
         with ExitStack() as stack:
             inputs = [arguments.file or Path("/dev/stdin"), arguments.solvers, Path(arguments.model)]
             outputs = stack.enter_context(Outputs(inputs))

@@ -7,6 +7,8 @@ from argparse import ArgumentParser, Namespace
 
 from portfolio.cli import options
 from portfolio.engines.task import DRAT
+lazy from portfolio.cli.printing import print_table
+lazy from portfolio.execution.pool import load_pool, narrowed
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,9 +17,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from portfolio.cli.printing import print_table
-    from portfolio.execution.pool import load_pool, narrowed
-
     rows = [
         (
             solver.name,

@@ -6,14 +6,19 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
 
 from portfolio.cli import options
 from portfolio.files.kinds import MODEL
 from portfolio.files.outputs import Outputs
-
-if TYPE_CHECKING:
-    from portfolio.cli.data import Data
+lazy from portfolio.cli.data import Data, print_standings
+lazy from portfolio.cli.printing import say
+lazy from portfolio.evaluation.crossvalidation import cross_validate
+lazy from portfolio.evaluation.metrics import summarise
+lazy from portfolio.models.store import save_model
+lazy from portfolio.runs.table import files_of
+lazy from portfolio.scheduling.settings import Settings
 
 # The closing check refits the model and replays solves, so on large tables it takes one fold and a sample.
 _CHECK_FOLDS = 5
@@ -32,11 +37,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from portfolio.cli.data import Data
-    from portfolio.cli.printing import say
-    from portfolio.models.store import save_model
-    from portfolio.runs.table import files_of
-
     with Outputs(files_of(arguments.data)) as outputs:
         output = outputs.claim(arguments.out, MODEL)
         outputs.check()
@@ -53,13 +53,6 @@ def run(arguments: Namespace) -> None:
 
 
 def _check(data: Data, kind: str) -> None:
-    import numpy as np
-
-    from portfolio.cli.data import print_standings
-    from portfolio.evaluation.crossvalidation import cross_validate
-    from portfolio.evaluation.metrics import summarise
-    from portfolio.scheduling.settings import Settings
-
     folds = data.folds(_CHECK_FOLDS)
     if len(np.unique(folds)) < 2:
         print("There are too few formulas or folders to cross-validate it.")

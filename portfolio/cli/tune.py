@@ -7,15 +7,23 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from portfolio.cli import options
 from portfolio.errors import PortfolioError
 from portfolio.files.kinds import MODEL
 from portfolio.files.outputs import Outputs
-
-if TYPE_CHECKING:
-    from portfolio.tuning.tuner import Tuned
+lazy from portfolio.cli.data import print_comparison
+lazy from portfolio.cli.printing import flags, say
+lazy from portfolio.cli.progress import TuningBar
+lazy from portfolio.evaluation.metrics import peer_standing, standing
+lazy from portfolio.execution.pool import installed, load_pool
+lazy from portfolio.models.store import save_model
+lazy from portfolio.runs.collecting import Collector
+lazy from portfolio.runs.sources import find_formulas
+lazy from portfolio.runs.table import RunTable, files_of
+lazy from portfolio.runs.workers import workers_at
+lazy from portfolio.tuning.bench import Bench
+lazy from portfolio.tuning.tuner import Tuned, Tuner
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,16 +43,6 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     began = time.monotonic()
-    from portfolio.cli.progress import TuningBar
-    from portfolio.execution.pool import installed, load_pool
-    from portfolio.models.store import save_model
-    from portfolio.runs.collecting import Collector
-    from portfolio.runs.sources import find_formulas
-    from portfolio.runs.table import RunTable, files_of
-    from portfolio.runs.workers import workers_at
-    from portfolio.tuning.bench import Bench
-    from portfolio.tuning.tuner import Tuner
-
     folder = arguments.runs or Path(f"{arguments.out}.runs")
     with Outputs([folder, *files_of(folder)]) as outputs:
         output = outputs.claim(arguments.out, MODEL)
@@ -66,10 +64,6 @@ def run(arguments: Namespace) -> None:
 
 
 def _report(tuned: Tuned, model: Path, folder: Path) -> None:
-    from portfolio.cli.data import print_comparison
-    from portfolio.cli.printing import flags, say
-    from portfolio.evaluation.metrics import peer_standing, standing
-
     say(f"Tried {tuned.trials} settings. The runs are in {folder}, and the same command goes on from them.")
     if len(tuned.times):
         peers = {name: peer_standing(tuned.times, times, tuned.limit) for name, times in tuned.peers.items()}

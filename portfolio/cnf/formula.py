@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
+lazy import hashlib
 
 import numpy as np
 from numpy.typing import NDArray
@@ -147,8 +148,6 @@ class Formula:
 
     def content_hash(self) -> str:
         """Names the formula in run tables, whatever its file's name, comments, spacing or compression."""
-        import hashlib
-
         return hashlib.sha256(np.ascontiguousarray(self.literals, "<i4").data).hexdigest()[:20]
 
     @property
@@ -187,7 +186,7 @@ def from_clauses(clauses: Iterable[Iterable[int]], variables: int = 0, deadline:
                 raise TypeError
             kinds.add(type(clause))
             flat.extend(iter(clause))
-        except (TypeError, OverflowError):
+        except TypeError, OverflowError:
             raise PortfolioError(f"clause {count}: expected a list of whole numbers up to {MAX_VARIABLE}") from None
         flat.append(0)
     literals = np.frombuffer(flat, np.int32)

@@ -39,7 +39,7 @@ def formula_of(source: Any, deadline: float) -> Formula:
 def sums_of(constraints: Iterable[Any]) -> list[Sum]:
     try:
         return [checked_sum(*constraint) for constraint in constraints]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise PortfolioError(
             "a constraint must be [literals, bound] or [literals, bound, weights], in whole numbers"
         ) from None

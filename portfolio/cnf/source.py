@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
+
+lazy from _typeshed import WriteableBuffer
 
 from portfolio.errors import PortfolioError
 from portfolio.files.packing import unpacked
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 CHUNK = 1 << 18
 

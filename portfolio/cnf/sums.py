@@ -11,6 +11,9 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
+lazy from pindakaas import CNF, Encoder, Lit
+lazy from pysat.card import CardEnc, EncType
+
 from portfolio.cnf.formula import MAX_VARIABLE, Formula, Stated, Sum, from_clauses, joined
 from portfolio.errors import PortfolioError
 
@@ -77,16 +80,12 @@ def clauses_for(constraint: Sum, top: int) -> list[list[int]]:
 
 
 def _counter(literals: list[int], most: int, top: int) -> list[list[int]]:
-    from pysat.card import CardEnc, EncType
-
     small = most * (len(literals) - most) <= _LARGEST_COUNTER
     return list(CardEnc.atmost(literals, most, top, encoding=EncType.seqcounter if small else EncType.kmtotalizer))
 
 
 def _weighted(weights: dict[int, int], most: int, top: int) -> list[list[int]]:
     """Not through PBEnc, which runs on another library in older versions of python-sat."""
-    from pindakaas import CNF, Encoder, Lit
-
     clauses: Any = CNF()  # type: ignore[no-untyped-call]
     small = most * len(weights) <= _LARGEST_COUNTER
     clauses.new_var_range(top)

@@ -11,6 +11,8 @@ from portfolio.certificates.summing import Premise, premises
 from portfolio.cnf.formula import Formula, Sum
 from portfolio.engines.gauss import MOST_BITS, eliminated, equations
 from portfolio.structure.sums.spelled_out import as_counts
+lazy from portfolio.certificates.linear import linear_certificate
+lazy from portfolio.structure.sums.encoded import decoded
 
 _LINEAR_SECONDS = 10.0
 
@@ -32,8 +34,6 @@ def _parities(core: Formula) -> list[Premise]:
 
 def _counts(core: Formula, plain: Formula, encoded: Mapping[Sum, Collection[int]]) -> list[Premise]:
     """From what `plain` spells out, and from sums with their encodings' helpers."""
-    from portfolio.certificates.linear import linear_certificate
-
     if not (certificate := linear_certificate([*as_counts(plain), *encoded], _LINEAR_SECONDS)):
         return []
     return premises(core, [Row.of(*each) for each in certificate], [encoded.get(each, ()) for each, _ in certificate])
@@ -41,8 +41,6 @@ def _counts(core: Formula, plain: Formula, encoded: Mapping[Sum, Collection[int]
 
 def _encoded_counts(original: Formula, core: Formula) -> list[Premise]:
     """Recovery needs the original, since simplifying blurs an encoding."""
-    from portfolio.structure.sums.encoded import decoded
-
     numbers = {sign * name: sign * number for number, name in enumerate(core.names.tolist()) for sign in (1, -1)}
     _, sums, helpers = decoded(original)
     encoded = {

@@ -9,6 +9,7 @@ import numpy as np
 from portfolio.cnf.formula import with_units
 from portfolio.cnf.simplify import Simplified, coded_literals
 from portfolio.engines.task import TOO_LARGE, Answer, Sat, Task, Unsat
+lazy from portfolio.structure.propagation import implied_by_units
 
 # Simplifying needs a few copies of the formula, and so no more memory than Kissat. Past this it takes too long.
 _MOST_TO_SIMPLIFY = 30_000_000
@@ -36,7 +37,6 @@ def on_core(task: Task, solve: Callable[[Task], Answer], most_literals: int) -> 
 
 def on_propagated_core(task: Task, solve: Callable[[Task], Answer], most_literals: int) -> Answer:
     """This core has no unit clause either, however long the chains of implications were."""
-    from portfolio.structure.propagation import implied_by_units
 
     def propagate(core: Task) -> Answer:
         if core.formula.lengths.min() > 1:

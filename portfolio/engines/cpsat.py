@@ -15,6 +15,7 @@ from portfolio.engines.core import on_core
 from portfolio.engines.task import Answer, GaveUp, Sat, Task, Unsat
 from portfolio.errors import SolverError
 from portfolio.structure.sums.spelled_out import as_counts
+lazy from portfolio.certificates.linear import linear_certificate
 
 # Release 9.15 has been reported to call feasible models infeasible: in its presolve
 # (https://github.com/google/or-tools/issues/5274), and with many workers (5295 there).
@@ -51,8 +52,6 @@ def solve_with_sums(task: Task, sums: Sequence[Sum] = ()) -> Answer:
     if response.status == cp.CpSolverStatus.MODEL_INVALID:
         raise SolverError(f"CP-SAT refused its input: {response.solution_info}")
     if response.status == cp.CpSolverStatus.INFEASIBLE:
-        from portfolio.certificates.linear import linear_certificate
-
         checked = linear_certificate(constraints, _LEAST_CHECK_SECONDS + time.process_time() - began)
         return Unsat(grounds="whose linear certificate was checked in exact integers" if checked else "")
     if response.status != cp.CpSolverStatus.OPTIMAL:

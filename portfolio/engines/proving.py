@@ -16,6 +16,10 @@ from portfolio.cnf.formula import Formula, from_clauses, joined
 from portfolio.engines import kissat
 from portfolio.engines.core import on_propagated_core
 from portfolio.engines.task import Answer, GaveUp, Proof, Sat, Task, Unsat
+lazy from portfolio.certificates.planning import cheapest_plan
+lazy from portfolio.certificates.summing import UnprovedRowError, write_sum
+lazy from portfolio.engines.contradictions import contradicting_rows
+lazy from portfolio.engines.symmetry.swapping import crowded_part, fix_by_swaps
 
 _MOST_LITERALS = 1_500_000
 # What drat-trim may be expected to need for a proof's part that we write.
@@ -59,10 +63,6 @@ def _proved(task: Task, solve: Callable[[_Page, Task], Answer]) -> Answer:
 
 
 def _by_sums(page: _Page, task: Task) -> Answer:
-    from portfolio.certificates.planning import cheapest_plan
-    from portfolio.certificates.summing import UnprovedRowError, write_sum
-    from portfolio.engines.contradictions import contradicting_rows
-
     core = task.formula
     task.line.loaded()
     if not (given := contradicting_rows(page.original, core)):
@@ -83,8 +83,6 @@ def _by_sums(page: _Page, task: Task) -> Answer:
 
 def _swapped(page: _Page, core: Formula, most_seconds: float) -> Swaps | None:
     """None if it finds no symmetry."""
-    from portfolio.engines.symmetry.swapping import crowded_part, fix_by_swaps
-
     if (part := crowded_part(core)) is not None:
         # A refutation of some clauses is one of all, and each swap then has fewer to rename.
         part.names = core.names

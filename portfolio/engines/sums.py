@@ -15,6 +15,9 @@ from portfolio.engines import kissat
 from portfolio.engines.core import on_core
 from portfolio.engines.task import NO_OPTIONS, TOO_LARGE, Answer, GaveUp, Sat, Task, Unsat
 from portfolio.structure.sums.adders import adder_equations
+lazy from portfolio.engines import symmetry
+lazy from portfolio.engines.cpsat import solve_with_sums
+lazy from portfolio.structure.sums.encoded import decoded
 
 _MOST_LITERALS = 2_000_000
 # Spelling a count out takes a clause for each set of literals that would be one too many.
@@ -52,8 +55,6 @@ def _through_sums(task: Task, solve: Callable[[Task, Sequence[Sum]], Answer]) ->
 
 
 def _recovered(formula: Formula) -> tuple[Formula, Sequence[Sum]]:
-    from portfolio.structure.sums.encoded import decoded
-
     clauses, sums, _ = decoded(formula)
     equations = list(adder_equations(clauses))
     replaced = formula.clauses - np.count_nonzero(clauses.lengths > 1)
@@ -62,14 +63,10 @@ def _recovered(formula: Formula) -> tuple[Formula, Sequence[Sum]]:
 
 
 def _by_cpsat(task: Task, sums: Sequence[Sum]) -> Answer:
-    from portfolio.engines.cpsat import solve_with_sums
-
     return solve_with_sums(task, sums)
 
 
 def _by_symmetry(task: Task, sums: Sequence[Sum]) -> Answer:
-    from portfolio.engines import symmetry
-
     if any(set(each.weights) != {1} for each in sums):
         return GaveUp("it cannot spell out a weighted sum")
     if sum(math.comb(len(each.literals), each.most + 1) for each in sums) > _MOST_SUBSETS:

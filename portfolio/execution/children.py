@@ -9,12 +9,10 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import psutil
 
 from portfolio.signals import CATCHABLE, signals_held
-
-if TYPE_CHECKING:
-    import psutil
 
 
 def fork(work: Callable[[], None], keep: Collection[int], disposition: signal.Handlers = signal.SIG_DFL) -> int:
@@ -75,8 +73,6 @@ def send(pid: int, *signals: int) -> None:
 
 
 def family(pid: int, descendants: bool = True) -> list[psutil.Process]:
-    import psutil
-
     with suppress(psutil.Error, OSError):
         child = psutil.Process(pid)
         return [child, *child.children(recursive=True)] if descendants else [child]
@@ -87,7 +83,7 @@ def state_of(pid: int) -> tuple[bytes, int]:
     """The kernel's letter for a process, and its group. Importing psutil for this would take 10 ms."""
     try:
         letter, _, group = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()[:3]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return b"", 0
     return letter, int(group)
 

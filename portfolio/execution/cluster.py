@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+lazy from distributed import get_worker
+
 from portfolio.errors import PortfolioError
 
 
@@ -21,15 +23,11 @@ def connected(address: str, seconds: float = 30) -> Any:
 
 def memory_of_worker() -> float:
     """Dask's own limit covers only the worker's process, not its children, but it tells what share is the worker's."""
-    from distributed import get_worker
-
     return float(get_worker().memory_manager.memory_limit or "inf")
 
 
 def is_cancelled() -> bool:
     """Whether nobody wants the task that this thread runs any more, as when its client has gone."""
-    from distributed import get_worker
-
     worker = get_worker()
     task = worker.state.tasks.get(worker.get_current_task())
     return task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed", "failed")

@@ -22,6 +22,7 @@ from portfolio.engines.task import Answer, GaveUp, Line, Options, Parcel, Sat, T
 from portfolio.errors import ProofError, SolverError
 from portfolio.execution.pool import Solver
 from portfolio.scheduling.actions import Progress, Status
+lazy from portfolio.execution.external import run_program
 
 _LENGTH = struct.Struct("Q")
 # Each report wakes the parent, which may share the run's core.
@@ -153,6 +154,4 @@ def carry_out(solver: Solver, task: Task) -> Ended:
 def _answer(solver: Solver, task: Task) -> Answer:
     if solver.engine:
         return run_engine(solver.engine, task)
-    from portfolio.execution.external import run_program
-
     return run_program(solver.command, task)

@@ -19,7 +19,7 @@ from portfolio.cnf.writing import dimacs_text
 from portfolio.engines.task import Answer, GaveUp, Sat, Task, Unsat
 from portfolio.errors import SolverError
 from portfolio.execution.children import descriptor_path
-from portfolio.native.linux import adopt_orphans
+from portfolio.native.linux import adopt_orphans, memory_file
 from portfolio.signals import OUTSIDE_SIGNALS
 
 _ANSWER_LINE = re.compile(rb"^([sv])[ \t]+([^\n]*)", re.MULTILINE)
@@ -32,7 +32,7 @@ def run_program(command: Sequence[str], task: Task) -> Answer:
     for number in OUTSIDE_SIGNALS - {signal.SIGKILL}:
         signal.signal(number, _end_everything)
     # A file in memory needs no writable folder, which a read-only container lacks.
-    with os.fdopen(os.memfd_create("formula"), "w+b") as copy:
+    with os.fdopen(memory_file("formula"), "w+b") as copy:
         copy.writelines(dimacs_text(task.formula))
         copy.seek(0)
         task.line.loaded()

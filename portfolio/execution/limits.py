@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+lazy import psutil
+
 MOST_JOBS = 1024
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -26,8 +28,6 @@ def usable_cores() -> int:
 
 def available_memory() -> float:
     """Bytes that can still be taken."""
-    import psutil
-
     available = float(psutil.virtual_memory().available)
     for group in _groups("memory"):
         # Past `memory.high` nothing is killed, but everything crawls.
@@ -60,5 +60,5 @@ def _numbers(path: Path) -> list[int]:
     """The numbers in a file. None if it is absent, or says "max"."""
     try:
         return [int(word) for word in path.read_text().split()]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []

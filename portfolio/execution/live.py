@@ -20,6 +20,7 @@ from portfolio.execution.proofs import Drafts, ProofTarget
 from portfolio.execution.transcript import Transcript
 from portfolio.scheduling.actions import Action, Outcome, Run, Status
 from portfolio.signals import signals_held
+lazy from portfolio.execution.inline import run_inline
 
 _TICK_SECONDS = 0.1
 # A wait that overruns by more than this was cut into by job control, which stops the runs too.
@@ -115,8 +116,6 @@ class LiveRunner:
             began = self.now()
             transcript.fail(f"it could not be started: {error.strerror}", interrupted=True)
             if len(self.transcripts) == 1 and solver.engine and self._provisions.may_run_inline:
-                from portfolio.execution.inline import run_inline
-
                 run_inline(solver, task, transcript, self._tick)
             self._outcomes.append(Outcome(action, self._verdict(run), self.now() - began, transcript.detail))
             self._drafts.close(run)

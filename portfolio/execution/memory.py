@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from portfolio.scheduling.actions import Run, Status
+lazy from portfolio.execution.limits import available_memory
 
 # A run can grow between two looks, so the default budget stays short of all that is available.
 MARGIN = 0.9
@@ -59,8 +60,6 @@ class MemoryKeeper:
         """`holders` are in the order in which they started. Each group is taken to shrink to its `most_workers`."""
         resident, held = self._measured(holders, now)
         if self._budget is None:
-            from portfolio.execution.limits import available_memory
-
             self._budget = MARGIN * (available_memory() + sum(held.values()))
         # A new worker soon has a copy of nearly all that it was forked with.
         resident = {run: size / holders[run].workers for run, size in resident.items()}

@@ -9,11 +9,15 @@ from importlib.util import find_spec
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy import hashlib
+lazy import shutil
+lazy from importlib import metadata
 
 from portfolio.engines import CERTIFIERS, ENGINES
 from portfolio.engines.task import DRAT, Options
 from portfolio.errors import PortfolioError
 from portfolio.scheduling.ledger import Contender
+lazy from portfolio.execution.pool_file import read_entries
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries a copy of the file that a checkout has at its top.
@@ -88,10 +92,6 @@ class Solver(NamedTuple):
 
     def version(self) -> str | None:
         """What is installed for it, or None if nothing is."""
-        import hashlib
-        import shutil
-        from importlib import metadata
-
         try:
             if self.engine:
                 engine = ENGINES[self.engine]
@@ -101,7 +101,7 @@ class Solver(NamedTuple):
                 # Programs share no way to ask for a version, but a new build has new bytes.
                 with Path(program).open("rb") as file:
                     return "sha256 " + hashlib.file_digest(file, "sha256").hexdigest()[:12]
-        except (metadata.PackageNotFoundError, OSError):
+        except metadata.PackageNotFoundError, OSError:
             pass
         return None
 
@@ -128,13 +128,8 @@ def contenders_among(solvers: Sequence[Solver], proof_format: str | None = None)
 
 def load_pool(path: Path | None = None) -> Pool:
     """The pool in `path`, or the shipped one."""
-    if path is None:
-        # A test validates the shipped pool, which spares every solve the import of pydantic.
-        entries = tomllib.loads(shipped_pool_file().read_text("utf-8"))["solvers"]
-    else:
-        from portfolio.execution.pool_file import read_entries
-
-        entries = read_entries(path)
+    # A test validates the shipped pool, which spares every solve the import of pydantic.
+    entries = read_entries(path) if path else tomllib.loads(shipped_pool_file().read_text("utf-8"))["solvers"]
     return {name: solver_of(name, entry) for name, entry in entries.items()}
 
 

@@ -9,7 +9,8 @@ import sys
 import termios
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
+
+lazy import psutil
 
 from portfolio.engines.task import Options, Parcel, Task
 from portfolio.execution.children import ask_to_end, family, is_in_group, send, send_to_family
@@ -19,9 +20,6 @@ from portfolio.execution.pool import Solver
 from portfolio.execution.transcript import Transcript
 from portfolio.native.linux import cpu_seconds
 from portfolio.signals import OUTSIDE_SIGNALS
-
-if TYPE_CHECKING:
-    import psutil
 
 
 class SolverProcess:
@@ -111,8 +109,6 @@ class SolverProcess:
         return self._exit_code
 
     def _total(self, measure: Callable[[psutil.Process], float]) -> float:
-        import psutil
-
         total = 0.0
         pids = self.workers() if self._transcript.forks else [self.pid]
         for process in (member for pid in pids for member in family(pid, self._external)):

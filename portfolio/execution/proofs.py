@@ -6,15 +6,14 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from portfolio.engines.task import DRAT, Proof
 from portfolio.execution.children import descriptor_path
 from portfolio.execution.pool import Solver
 from portfolio.scheduling.actions import Run, Status
-
-if TYPE_CHECKING:
-    from portfolio.files.outputs import Output
+lazy from portfolio.files import kinds
+lazy from portfolio.files.outputs import Output, Outputs
 
 # Beyond the file's last block, which may still have room on a full disk.
 _PROBE_DISTANCE = 1 << 16
@@ -34,9 +33,6 @@ def proof_at(
     if path is None:
         yield None
         return
-    from portfolio.files import kinds
-    from portfolio.files.outputs import Outputs
-
     with Outputs(inputs) as outputs:
         output = outputs.claim(path, kinds.PROOF)
         outputs.check()

@@ -38,7 +38,7 @@ def structure_signs(samples: Samples) -> dict[str, float]:
     return {
         "xor_variable_share": mean(in_xors > 0),
         "xors_per_variable": mean(in_xors),
-        "xor_clause_share": xor_clauses.sum() / max(1, per_centre(variables).sum()),
+        "xor_clause_share": xor_clauses.sum() / max(1.0, float(per_centre(variables).sum())),
         "gate_output_share": mean(per_centre(variables[excludes]) > 0),
         "at_most_one_share": mean(excludes[long]),
         "wide_at_most_one_share": mean(excludes[long & (lengths > 4)]),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NamedTuple
+lazy import zipfile
 
 from portfolio.files.packing import packing_named
 
@@ -48,8 +49,6 @@ def _is_proof(content: IO[bytes]) -> bool:
 
 
 def _is_model(content: IO[bytes]) -> bool:
-    import zipfile
-
     return {"format_version.npy", "kind.npy", "solvers.npy"} <= set(zipfile.ZipFile(content).namelist())
 
 

@@ -14,6 +14,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
+lazy import shutil
+lazy import tempfile
 
 from portfolio.errors import PortfolioError
 from portfolio.files.kinds import Kind, named_like_formula
@@ -163,16 +165,12 @@ class Output:
 
     def draft(self) -> IO[bytes]:
         """A file with no name, which vanishes however we end. It lies beside the output if it can."""
-        import tempfile
-
         with self.blamed():
             beside = not self.is_stream and os.access(self._target.parent, os.W_OK)
             return self._nameless(self._target.parent if beside else Path(tempfile.gettempdir()))
 
     @staticmethod
     def _nameless(folder: Path) -> IO[bytes]:
-        import tempfile
-
         # Unlike tempfile's, this one can be given a name later. Network file systems lack such files.
         with suppress(OSError):
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
@@ -215,8 +213,6 @@ class Output:
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
     """A folder to fill, which takes the place of an absent or empty one if the block ends well."""
-    import shutil
-
     if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise PortfolioError(f"{folder}: it is not an empty folder")
     # One that exists may be mounted, or be somebody's working folder, so it stays.

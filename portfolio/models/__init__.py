@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,7 @@ from portfolio.errors import PortfolioError
 from portfolio.execution.pool import Solver
 from portfolio.scheduling.actions import Run
 from portfolio.scheduling.belief import Belief, Floats
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 KINDS = ("latent", "ras", "multinomial", "dcm")
 Arrays = Mapping[str, NDArray[Any]]

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from portfolio.models.classes import ClassBelief, Grid
 from portfolio.scheduling.belief import Floats, Scope
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 # A new formula may be like a known one but harder or easier: all its run times scale together, by these grid steps.
 _SHIFTS = np.array([-6, -4, -2, 0, 2, 4, 6])
@@ -58,7 +55,7 @@ def solved_curves(dataset: Dataset) -> NDArray[np.float16]:
     curves = total / np.maximum(1, (~np.isnan(log_times)).sum(axis=2))[:, :, None]
     _fill_gaps(curves, dataset)
     # Rounding off what is negligible halves the stored model.
-    return np.where(curves < 1e-3, 0, curves).astype(np.float16)
+    return np.asarray(np.where(curves < 1e-3, 0, curves), np.float16)
 
 
 def _outlasted(dataset: Dataset) -> Floats:
@@ -100,8 +97,6 @@ def _fill_gaps(curves: Floats, dataset: Dataset) -> None:
     measured = dataset.measured
     if measured.all():
         return
-    from sklearn.metrics.pairwise import nan_euclidean_distances
-
     ceiling = _BORROWED_SHARE * curves.max(axis=1)
     profile = np.where(measured, np.log(dataset.penalised(3) + dataset.cutoff / 200), np.nan)
     for solver in np.flatnonzero(measured.any(axis=0) & ~measured.all(axis=0)):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from portfolio.models.mixture import Counts, fit_mixture, grid_for, solved_by
 from portfolio.models.multinomial import Multinomial
 from portfolio.scheduling.actions import Outcome, Run
 from portfolio.scheduling.belief import Belief, Floats, Scope
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 # The concentration where the data have no repeated runs to say otherwise.
 _BURSTY = 0.2

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.ensemble import ExtraTreesRegressor
 
 from portfolio.models import Arrays
 from portfolio.scheduling.belief import Floats
@@ -41,8 +42,6 @@ def drawn_in(inputs: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def regressor(seed: int) -> Any:
-    from sklearn.ensemble import ExtraTreesRegressor
-
     return ExtraTreesRegressor(_TREES, min_samples_leaf=_LEAF_SIZE, max_features=_FEATURE_SHARE, random_state=seed)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from portfolio.models import Arrays, FitOptions, Model
@@ -12,9 +10,7 @@ from portfolio.models.forest import fit_forest, likeness
 from portfolio.models.omens import WatchfulBelief, fit_omens
 from portfolio.models.surprises import fit_surprises, surprise_classes
 from portfolio.scheduling.belief import Belief, Floats, Scope
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 _NEAR = 96
 # A formula that was only added to the user's own counts this much beside one of them.

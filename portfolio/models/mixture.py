@@ -8,16 +8,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from portfolio.models import Arrays, FitOptions
 from portfolio.models.classes import Grid
 from portfolio.scheduling.belief import Floats
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset, Flags
+lazy from portfolio.runs.dataset import Dataset, Flags
 
 STAGES = 12
 _LATE_STAGES = 8
@@ -83,7 +81,9 @@ def em_steps(density: Density, membership: Floats) -> Iterator[Estimate]:
         joint = np.log(weights) + density.log_likelihoods(parameters)
         evidence = np.logaddexp.reduce(joint, axis=1, keepdims=True)
         membership = np.exp(joint - evidence)
-        yield Estimate(weights, parameters, evidence.sum() + np.log(weights).sum() + density.log_prior(parameters))
+        yield Estimate(
+            weights, parameters, float(evidence.sum() + np.log(weights).sum() + density.log_prior(parameters))
+        )
 
 
 def _converged(kind: type[Density], counts: Counts, classes: int, random: np.random.Generator) -> Estimate:

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from portfolio.models import Arrays, FitOptions, Model
 from portfolio.models.classes import ClassBelief
 from portfolio.models.mixture import Counts, fit_mixture, grid_for, solved_by
 from portfolio.scheduling.belief import Belief, Floats, Scope
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 
 class Multinomial:

@@ -11,18 +11,17 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.linear_model import LogisticRegression
 
 from portfolio.models import Arrays, Model
 from portfolio.models.classes import ClassBelief
 from portfolio.scheduling.actions import Outcome, Progress, Run
 from portfolio.scheduling.belief import Floats
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 # "Soon" is before the run is this many times as old.
 _HORIZON = 5.0
@@ -62,13 +61,15 @@ def _terms(progress: Sequence[Progress], figures: Sequence[str], sizes: Floats) 
 
 
 def _sizes(names: Sequence[str], features: Floats) -> Floats:
-    return np.nan_to_num([features[names.index(name)] if name in names else 0.0 for name in _SIZES])
+    return np.array(np.nan_to_num([features[names.index(name)] if name in names else 0.0 for name in _SIZES]), float)
 
 
 def fit_omens(dataset: Dataset) -> Arrays:
     # engine -> its reports so far, the formula, and whether success came soon after
     cases: dict[str, list[tuple[Sequence[Progress], int, bool]]] = defaultdict(list)
-    for (formula, solver, _), run in np.ndenumerate(dataset.records):
+    for (formula, solver, _), run in zip(
+        np.ndindex(dataset.records.shape), dataset.records.ravel().tolist(), strict=True
+    ):
         for count, report in enumerate(run.progress if run else (), 1):
             # Later than this, a success could be seen but a failure could not.
             if (soon := _HORIZON * report.seconds) <= run.limit:
@@ -87,8 +88,6 @@ def fit_omens(dataset: Dataset) -> Arrays:
 
 
 def _fitted(cases: list[tuple[Sequence[Progress], int, bool]], dataset: Dataset) -> Omen:
-    from sklearn.linear_model import LogisticRegression
-
     figures = list(cases[-1][0][-1].figures)
     terms = np.array(
         [_terms(each, figures, _sizes(dataset.feature_names, dataset.features[row])) for each, row, _ in cases]

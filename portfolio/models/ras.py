@@ -6,18 +6,15 @@ borrows it from the training formulas: the solver ranked r-th here runs as the r
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.optimize import minimize
 
 from portfolio.models import Arrays, FitOptions, Model
 from portfolio.models.curves import shifted_belief, solved_curves
 from portfolio.models.forest import squashed
 from portfolio.scheduling.belief import Belief, Floats, Scope
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 _TOP = 3
 _PENALTY = 1e-2
@@ -68,8 +65,6 @@ def _terms(scaling: Arrays, features: Floats) -> NDArray[np.float32]:
 
 
 def fit_polynomial(dataset: Dataset) -> Arrays:
-    from scipy.optimize import minimize
-
     values = np.ma.masked_array(squashed(dataset.features), np.isnan(dataset.features))
     scaling = {"centre": values.mean(axis=0).filled(0), "spread": np.maximum(values.std(axis=0).filled(1), 1e-3)}
     terms, triplets = _terms(scaling, dataset.features), top_triplets(dataset)

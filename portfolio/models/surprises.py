@@ -6,8 +6,6 @@ The favourite's class is for its engine's other settings too: they differ on run
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,9 +13,7 @@ from portfolio.models import Arrays, Model
 from portfolio.models.curves import lone_curves
 from portfolio.models.forest import tree_inputs
 from portfolio.scheduling.belief import Floats
-
-if TYPE_CHECKING:
-    from portfolio.runs.dataset import Dataset
+lazy from portfolio.runs.dataset import Dataset
 
 _UPSET_FACTOR = 3
 # Beside 1 for the neighbours: the favourite's weight if none of them is an upset, and the outsiders' if all are.

@@ -12,6 +12,7 @@ from portfolio.cnf.formula import Assignment, Formula
 from portfolio.cnf.writing import dimacs_text
 from portfolio.errors import SolverError
 from portfolio.native.library import add_clauses, proof_stream, read_assignment, whole_number
+from portfolio.native.linux import memory_file
 from portfolio.native.symbols import function
 
 _SOLVER = "_ZN10CaDiCaL3006Solver"
@@ -44,7 +45,7 @@ class Cadical:
 
     def read(self, formula: Formula) -> None:
         """Slower than `load`, but only its parser keeps the numbers of the formula's clauses free of derived ones."""
-        with os.fdopen(os.memfd_create("formula"), "wb") as file:
+        with os.fdopen(memory_file("formula"), "wb") as file:
             file.writelines(dimacs_text(formula))
             file.flush()
             read_dimacs = function(_SOLVER + "11read_dimacsEPKcRii", c_char_p, c_char_p, c_void_p, c_int)

@@ -16,14 +16,13 @@ from typing import Any
 import numpy as np
 
 from portfolio.native.kernels import FAULT, Ints, Kernel, Native, RefusalError, Shared, peek, poke
+lazy from portfolio.native.machine_code import machine_code
 
 __all__ = ["Ints", "Kernel", "Native", "RefusalError", "Shared", "compiled", "peek", "poke"]
 
 
 class Compiled:
     def __init__(self, kernel: Kernel, checked: bool, vectorised: bool) -> None:
-        from portfolio.native.machine_code import machine_code
-
         self._name, self._code = kernel.__name__, machine_code(kernel, checked, vectorised)
 
     def __call__(self, *arguments: Any) -> int:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import time
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_MFD_CLOEXEC = 1
 
 
 def signal_when_parent_dies(number: int) -> None:
@@ -15,6 +17,13 @@ def signal_when_parent_dies(number: int) -> None:
 
 def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def memory_file(name: str) -> int:
+    """A descriptor. Portable builds of Python have no `os.memfd_create`, since the glibc that they target had none."""
+    if (descriptor := ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), _MFD_CLOEXEC)) < 0:
+        raise OSError(number := ctypes.get_errno(), os.strerror(number))
+    return int(descriptor)
 
 
 def cpu_seconds(pid: int) -> float:

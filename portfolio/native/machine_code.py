@@ -19,6 +19,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from portfolio.native.kernels import Kernel, RefusalError
+lazy from portfolio.native.translation import translated
 
 
 class MachineCode(NamedTuple):
@@ -39,13 +40,13 @@ def machine_code(kernel: Kernel, checked: bool, vectorised: bool) -> MachineCode
     if not vectorised and (kept := _kept(path, makings)):
         return _mapped(kernel, *kept)
     binding = _llvm(kernel)
-    from portfolio.native.translation import translated
-
     features = binding.get_host_cpu_features().flatten() if vectorised else ""
     machine = binding.Target.from_default_triple().create_target_machine(features=features, jit=True)
     text, kinds = translated(kernel, checked)
     # Without jump tables, and with no loop turned into a call of memset, the code needs no linking.
-    module = binding.parse_assembly(text.replace(" alwaysinline", ' alwaysinline "no-jump-tables"="true" "no-builtins"'))
+    module = binding.parse_assembly(
+        text.replace(" alwaysinline", ' alwaysinline "no-jump-tables"="true" "no-builtins"')
+    )
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(3 if vectorised else 1))
     passes.getModulePassManager().run(module, passes)

@@ -73,7 +73,8 @@ def _fill(folder: Path, name: str, dataset: Dataset, folds: np.ndarray) -> None:
 
     present = ~np.isnan(dataset.times) | (np.arange(dataset.times.shape[2]) == 0)
     runs = [
-        [instances[i], int(k) + 1, dataset.solvers[s], *_result(dataset, (i, s, k))] for i, s, k in np.argwhere(present)
+        [instances[i], k + 1, dataset.solvers[s], *_result(dataset, (i, s, k))]
+        for i, s, k in np.argwhere(present).tolist()
     ]
     write("algorithm_runs", [("algorithm", "STRING"), ("runtime", "NUMERIC"), ("runstatus", _RUN_STATES)], runs)
     write(

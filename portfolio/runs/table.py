@@ -27,10 +27,10 @@ class RunTable:
         self.folder = folder
         try:
             version = json.loads((folder / _MARKER).read_bytes())["format_version"]
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             cause = "it is not a run table" if folder.exists() else "no such run table"
             raise PortfolioError(f"{folder}: {cause}; `portfolio collect` makes one") from None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise PortfolioError(f"{folder / _MARKER}: it is damaged") from None
         if version != FORMAT_VERSION:
             raise PortfolioError(f"{folder}: run table format {version} needs a newer release of portfolio")

@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
+lazy from distributed import get_worker
+
 from portfolio.execution.cluster import connected, memory_of_worker
 from portfolio.runs.measuring import Job, measure, memory_for_each
 from portfolio.runs.records import MachineRecord, RunRecord
@@ -63,7 +65,5 @@ def _dask_workers(address: str, memory: float | None) -> Iterator[Workers]:
 
 
 def _memory_on_worker() -> float:
-    from distributed import get_worker
-
     threads: int = get_worker().state.nthreads
     return min(memory_for_each(threads), memory_of_worker() / threads)

@@ -118,7 +118,7 @@ class Policy:
         chances = belief.chances(runs, self._elapsed(runs), durations)
         if settings.discount is None:
             # Under this gamma, the worthiest action is the one with the highest chance / duration^haste.
-            rate = settings.haste / durations.flat[(chances / durations**settings.haste).argmax()]
+            rate = settings.haste / float(durations.flat[(chances / durations**settings.haste).argmax()])
         else:
             rate = -math.log(settings.discount)
         return _Offers(runs, durations, chances, chances * np.exp(-rate * (durations - durations.min())))

@@ -23,7 +23,8 @@ def mixed(values: NDArray[np.integer]) -> Hashes:
 def group_sizes(keys: NDArray[np.integer]) -> Indices:
     """For each key, how many are equal to it."""
     _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return sizes[group]
+    own: Indices = sizes[group]
+    return own
 
 
 def literal_colours(formula: Formula, rounds: int) -> Hashes:

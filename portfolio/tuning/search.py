@@ -6,6 +6,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+lazy from sklearn.cluster import AgglomerativeClustering
+lazy from sklearn.preprocessing import scale
 
 from portfolio.engines.kissat.steering import LEAN_FOR
 from portfolio.engines.task import Options
@@ -81,9 +83,6 @@ class Search:
 
 
 def _groups_of(dataset: Dataset) -> list[int]:
-    from sklearn.cluster import AgglomerativeClustering
-    from sklearn.preprocessing import scale
-
     if (count := min(len(dataset) // _GROUP_SIZE, _MOST_GROUPS)) < 2:
         return [0] * len(dataset)
     groups: list[int] = (

@@ -9,7 +9,7 @@ from importlib import import_module
 from portfolio.errors import PortfolioError
 
 BENCHMARKS = {"race": "race", "long": "long_solves", "replay": "replay", "overhead": "overhead", "scaling": "scaling"}
-BENCHMARKS |= {"aslib": "aslib_peers", "miters": "miters", "loops": "loops"}
+BENCHMARKS |= {"aslib": "aslib_peers", "miters": "miters", "loops": "loops", "workers": "workers", "cluster": "cluster"}
 
 
 def main() -> None:

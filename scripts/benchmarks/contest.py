@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -24,6 +25,9 @@ from scripts.benchmarks.meters import wait_for
 PORTFOLIO = str(Path(sys.executable).with_name("portfolio"))
 # Side -> its command, to which the formula is added.
 Sides = Mapping[str, Sequence[str]]
+# As a command's last word: it gets a proof's path after the formula, and the checker is or is not run on that.
+PROOF, CHECKED_PROOF = "{proof}", "{checked proof}"
+_CHECKING_SECONDS = 300
 
 
 class Contest:
@@ -32,8 +36,8 @@ class Contest:
     With a log, which gets a JSON line for each whole heat, a contest can be resumed.
     """
 
-    def __init__(self, log: Path | None, weigh: bool = False) -> None:
-        self._log, self._weigh = log, weigh
+    def __init__(self, log: Path | None, weigh: bool = False, checker: str = "drat-trim") -> None:
+        self._log, self._weigh, self._checker = log, weigh, checker
         lines = log.read_text().splitlines(keepends=True) if log and log.exists() else []
         whole = [line for line in lines if line.endswith("\n")]
         if log and whole != lines:
@@ -51,15 +55,31 @@ class Contest:
         with tempfile.NamedTemporaryFile(suffix=".cnf") as plain:
             plain.writelines(dimacs_text(read_dimacs(path).formula))
             plain.flush()
-            finishes = {side: self._timed(sides[side], Path(plain.name), cores, limit) for side in order}
+            finishes = {side: self._finish(sides[side], Path(plain.name), cores, limit) for side in order}
         print(f"{path.name[:44]:44}", *(f"{side} {finishes[side].seconds:6.2f}" for side in sides), file=sys.stderr)
         if self._log:
             with self._log.open("a") as file:
                 file.write(json.dumps({"terms": terms, "finishes": finishes}) + "\n")
         return {side: finishes[side] for side in sides}
 
-    def _timed(self, command: Sequence[str], formula: Path, cores: Sequence[int], limit: float) -> Finish:
-        pinned = ["taskset", "-c", ",".join(map(str, cores)), *command, str(formula)]
+    def _finish(self, command: Sequence[str], formula: Path, cores: Sequence[int], limit: float) -> Finish:
+        pinned = ["taskset", "-c", ",".join(map(str, cores))]
+        if command[-1] not in (PROOF, CHECKED_PROOF):
+            return self._timed([*pinned, *command, str(formula)], formula, limit)
+        with tempfile.TemporaryDirectory() as folder:
+            files = str(formula), f"{folder}/proof"
+            finish = self._timed([*pinned, *command[:-1], *files], formula, limit)
+            if finish.answer != "UNSAT" or command[-1] != CHECKED_PROOF:
+                return finish
+            began = time.monotonic()
+            try:
+                check = subprocess.run([*pinned, self._checker, *files], capture_output=True, timeout=_CHECKING_SECONDS)
+            except subprocess.TimeoutExpired:
+                return finish._replace(checking=math.inf)
+        answer = "UNSAT" if b"s VERIFIED" in check.stdout else "WRONG"
+        return finish._replace(answer=answer, checking=round(time.monotonic() - began, 2))
+
+    def _timed(self, pinned: Sequence[str], formula: Path, limit: float) -> Finish:
         with tempfile.TemporaryFile() as output:
             began = time.monotonic()
             with (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +13,14 @@ from portfolio.runs.dataset import Seconds
 
 
 class Finish(NamedTuple):
-    # "SAT", "UNSAT", "UNKNOWN", or "WRONG" for an assignment that fails the check.
+    # "SAT", "UNSAT", "UNKNOWN", or "WRONG" for an assignment or a proof that fails its check.
     answer: str
     seconds: float
     winner: str = ""
     # The peak, where it was measured.
     megabytes: float = 0.0
+    # The seconds that checking its proof took, where that was done. Infinite if the checker ran out of time.
+    checking: float = 0.0
 
 
 class Comparison(NamedTuple):
@@ -41,11 +43,6 @@ def compare(ours: Seconds, theirs: Seconds, limit: float) -> Comparison:
     par2, peer_par2 = (par(each[either], limit, 2) if either.any() else math.nan for each in (ours, theirs))
     solved, peer_solved = (int((each <= limit).sum()) for each in (ours, theirs))
     return Comparison(solved, peer_solved, int(both.sum()), speed_up(ours, theirs, limit) or math.nan, par2, peer_par2)
-
-
-def first_of(finishes: Sequence[Finish]) -> Finish:
-    """What these runs would give side by side, where the first answer counts."""
-    return min(finishes, key=lambda finish: (finish.answer == "UNKNOWN", finish.seconds))
 
 
 def disputed(finishes: Iterable[Finish]) -> bool:

@@ -76,18 +76,20 @@ def synthetic_table(folder: Path, formulas: int, solvers: int = 10, limit: float
     """Log run times are a noisy linear function of random features."""
     random, table, feature_set = np.random.default_rng(0), RunTable.create(folder), FeatureSetRecord.of(feature_names())
     features = random.normal(size=(formulas, len(feature_set.names)))
-    times = np.exp(2 + features[:, :8] @ random.normal(size=(8, solvers)) + random.normal(size=(formulas, solvers)))
+    times: Any = np.exp(
+        2 + features[:, :8] @ random.normal(size=(8, solvers)) + random.normal(size=(formulas, solvers))
+    )
     setups = [
         SetupRecord.of(Solver(f"solver{number}", "kissat", {"restartint": 1 + number}, (), True), "1")
         for number in range(solvers)
     ]
     for record in (feature_set, *setups):
         table.append(record)
-    for key, values, row in zip(map(str, range(formulas)), features.tolist(), times.tolist(), strict=True):
+    for key, values, row in zip(map(str, range(formulas)), features.tolist(), times, strict=True):
         table.append(FormulaRecord(formula=key, path=key, variables=1000, clauses=4000, literals=16000))
         table.append(FeatureRecord(formula=key, feature_set=feature_set.feature_set, seconds=0.01, values=values))
         for setup, seconds in zip(setups, row, strict=True):
-            table.append(_run(key, setup.setup, 0, seconds, limit))
+            table.append(_run(key, setup.setup, 0, float(seconds), limit))
     return folder
 
 

@@ -11,6 +11,7 @@ from portfolio.engines.task import CORES, Answer, GaveUp, Options, Sat, Task, Un
 from portfolio.native.jit import RefusalError
 from portfolio.native.kissat import Kissat
 from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE, whole_number
+lazy from portfolio.engines.kissat.group import Group
 
 # As on Kissat's command line.
 LIMITS = {"conflicts": "conflict", "decisions": "decision"}
@@ -91,8 +92,6 @@ def _driven_on(kissat: Kissat, task: Task) -> int:
             else:
                 helm.change(order)
         if cores > 1 or task.company.machines:
-            from portfolio.engines.kissat.group import Group
-
             return Group(helm, task, cores).solve()
         helm.turn_up_if_due()
         status = helm.search.advance(_STRIDE)

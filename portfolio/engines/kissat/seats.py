@@ -13,6 +13,8 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from portfolio.native.linux import memory_file
+
 _WANTED, _USED, _FORKS, _ENDED = range(4)
 # The byte whose holder may write to the parent, or to the proof.
 _FLOOR = 1 << 20
@@ -21,7 +23,7 @@ _FLOOR = 1 << 20
 class Seats:
     def __init__(self, count: int) -> None:
         self.count, self.own = count, 0
-        self._locks = os.memfd_create("seats")
+        self._locks = memory_file("seats")
         self._shared = memoryview(mmap.mmap(-1, mmap.PAGESIZE)).cast("q")
         self._shared[_WANTED] = self._shared[_USED] = 1
         self._take(self.own, wait=True)
@@ -90,7 +92,7 @@ class Seats:
     def _take(self, byte: int, wait: bool) -> bool:
         try:
             fcntl.lockf(self._locks, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
-        except (BlockingIOError, PermissionError):
+        except BlockingIOError, PermissionError:
             return False
         return True
 

@@ -94,4 +94,5 @@ class Machine:
             return result
         slots = self._slots.reshape(-1, _WIDTH).view(np.uint8)
         lane = (np.unpackbits(slots[program.verdict >> 1]) ^ program.verdict & 1).argmax()
-        return np.where(np.unpackbits(slots[1 : len(program.inputs) + 1], axis=1)[:, lane], 1, -1) * program.inputs
+        values = np.unpackbits(slots[1 : len(program.inputs) + 1], axis=1)[:, lane]
+        return cells(np.where(values, program.inputs, -program.inputs))

@@ -8,6 +8,7 @@ from portfolio.cnf.formula import Formula, Indices
 from portfolio.cnf.simplify import literal_codes
 from portfolio.engines.symmetry.walks import random_candidates
 from portfolio.structure.hashing import Hashes, group_sizes, literal_colours
+lazy from portfolio.engines.symmetry.graphs import automorphisms
 
 _REFINEMENT_ROUNDS = 6
 _CODE_BITS = 21
@@ -62,8 +63,6 @@ def _distinct(rows: Indices) -> Indices:
 
 def _automorphisms(clauses: list[Indices], hashes: Hashes) -> list[Indices]:
     """The graph has a vertex for each literal, variable and long clause. A binary clause is just an edge."""
-    from portfolio.engines.symmetry.graphs import automorphisms
-
     literals = np.arange(len(hashes))
     can_move = group_sizes(hashes) > 1
     colours = [np.unique(hashes, return_inverse=True)[1] + 4, np.full(len(hashes) // 2, 2)]

@@ -27,7 +27,8 @@ _IMPORTS_PER_CONFLICT = 3
 _MOST_CREDIT = 10_000
 # Exports are judged over this many conflicts.
 _SEASON = 1000
-_LEAST_GLUE = 2
+# The most glue that an export may have starts this far above Kissat's own first tier, and falls if too many go out.
+_GLUE_MARGIN, _LEAST_GLUE = 5, 2
 # Conflicts between two returns to Python.
 _STRIDE = 64
 _GATHERED_CELLS = 1 << 16
@@ -74,7 +75,7 @@ class SharedSearch:
         state[[rings.RING_CELLS, rings.RELEASES_AT_ONCE]] = ring_cells, not holds_exports
         state[rings.VARIABLES] = self._count(INNER_NAMES, NAME_BYTES) - 1
         state[rings.UNITS_SENT] = self._count(UNITS, 4)
-        state[rings.MOST_GLUE] = self._memory["tier1"]
+        state[rings.MOST_GLUE] = self._memory["tier1"] + _GLUE_MARGIN
         self._edits = Edits(*(function(f"kissat_{name}") for name in Edits._fields))
         self._pair = np.zeros(1, np.int64)
         arguments = steps(), self._edits, self._solver, self._port, self._pair.ctypes.data, _STRIDE
@@ -110,7 +111,7 @@ class SharedSearch:
         conflicts, sent = self._memory["conflicts"] - self._season[0], self.traffic["exported"] - self._season[1]
         if conflicts >= _SEASON:
             too_many = sent * (workers - 1) > _IMPORTS_PER_CONFLICT * conflicts
-            glue = min(state[rings.MOST_GLUE] + (-1 if too_many else 1), self._memory["tier1"])
+            glue = min(state[rings.MOST_GLUE] + (-1 if too_many else 1), self._memory["tier1"] + _GLUE_MARGIN)
             state[rings.MOST_GLUE] = max(_LEAST_GLUE, glue)
             self._season = self._memory["conflicts"], self.traffic["exported"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -45,6 +46,6 @@ def _equation(shape: Shape, digits: int, size: int) -> tuple[tuple[int, ...], in
         row for row in rows if all(any(row[abs(each) - 1] == (each > 0) for each in clause) for clause in shape)
     ]
     for coefficients in product((1,), *[(1, -1)] * (digits - 1), *[(2, -2)] * (size - digits)):
-        if len(totals := {sum(map(int.__mul__, coefficients, row)) for row in rows_left}) == 1:
-            return coefficients, totals.pop()
+        if len(totals := {math.sumprod(coefficients, row) for row in rows_left}) == 1:
+            return coefficients, int(totals.pop())
     return None

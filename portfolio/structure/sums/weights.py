@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
+lazy from scipy.optimize import linprog
 
 from portfolio.cnf.formula import Formula, Indices
 from portfolio.cnf.simplify import literal_codes
@@ -68,8 +69,6 @@ class Scales:
 
 def _fitted(fitting: Floats, tree: Sequence[Node], literals: Sequence[int]) -> list[int] | None:
     """The smallest weights under which each set that fits is lighter than any that does not."""
-    from scipy.optimize import linprog
-
     count = len(literals)
     if not len(full := fitting[fitting.min(axis=1) == 0]):
         return None
