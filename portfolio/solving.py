@@ -12,11 +12,10 @@ from portfolio.cnf.formula import Assignment, Formula
 from portfolio.engines.task import NO_OPTIONS, Options, Sat, Task, Unsat
 from portfolio.errors import PortfolioError, SolverError
 from portfolio.execution.live import SEEDS, LiveRunner, Provisions
-from portfolio.execution.pool import PLAIN_KISSAT, Pool, Solver, contenders_among, installed, load_pool, narrowed
+from portfolio.execution.pool import Pool, contenders_among, installed, load_pool, narrowed
 from portfolio.execution.proofs import ProofTarget
 from portfolio.scheduling.actions import Action, Outcome, Run, Status
 from portfolio.scheduling.belief import Belief, Deferred, Ignorance
-from portfolio.scheduling.constants import LARGEST_LEAN_OPENING
 from portfolio.scheduling.loop import Observer, schedule
 from portfolio.scheduling.policy import Policy
 from portfolio.scheduling.settings import Settings, sized
@@ -41,29 +40,20 @@ class Lineup(NamedTuple):
     pool: Pool
     # A shipped model's name stays unloaded until the opening has failed.
     model: Model | str = DEFAULT_MODEL
+    # Whether the user has named the solvers, so that the first complete one must open.
+    named: bool = False
 
     @classmethod
     def of(cls, model: str = DEFAULT_MODEL, solvers: Path | None = None, only: Sequence[str] = ()) -> Lineup:
         """Loads a user's model at once, so that a bad one is an error even when the formula is easy."""
-        pool = load_pool(solvers)
+        pool, named = load_pool(solvers), bool(solvers or only)
         if model in (DEFAULT_MODEL, NO_MODEL):
-            return cls(installed(narrowed(pool, only)), model)
+            return cls(installed(narrowed(pool, only)), model, named)
         loaded = load_model(model)
         if solvers is None:
             pool, spare = pool_with(loaded, pool)
             pool |= {name: solver for name, solver in spare.items() if name in only and name not in pool}
-        return cls(installed(narrowed(pool, only)), loaded)
-
-    def in_order_for(self, formula: Formula) -> list[Solver]:
-        """The first complete one opens."""
-        solvers = list(self.pool.values())
-        if (
-            len(formula.literals) > LARGEST_LEAN_OPENING
-            and self.model == DEFAULT_MODEL
-            and self.pool == installed(load_pool())
-        ):
-            solvers.sort(key=lambda solver: solver.setup != PLAIN_KISSAT.setup)
-        return solvers
+        return cls(installed(narrowed(pool, only)), loaded, named)
 
     def loaded_model(self) -> Model | None:
         """With the pool's names for its solvers."""
@@ -212,11 +202,15 @@ def policy_for(formula: Formula, request: Request) -> Policy:
             "a proof was asked for, but proofs speak only of clauses: encode the sums as clauses first"
         )
     pool = request.lineup.pool
-    solvers = [solver for solver in request.lineup.in_order_for(formula) if solver.name not in request.elsewhere]
+    solvers = [solver for solver in pool.values() if solver.name not in request.elsewhere]
     contenders = contenders_among(solvers, request.proof and request.proof.format)
     if request.proof and not any(contender.complete for contender in contenders):
         raise PortfolioError(f"a proof was asked for, but none of these solvers can write one: {', '.join(pool)}")
-    settings = sized(request.settings, contenders, len(formula.literals))
+    free = not (request.lineup.named or request.opening or request.lineup.model == NO_MODEL)
+    settings = request.settings._replace(
+        free_opener=free, shipped_opener=free and request.lineup.model == DEFAULT_MODEL
+    )
+    settings = sized(settings, contenders, len(formula.literals))
     if request.opening and settings.opening:
         (name, seconds), usual = request.opening, settings.opening
         opening = Action(Run(name), 0.0, usual.duration + seconds)

@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 
 from portfolio.cnf.formula import from_clauses
 from portfolio.models import KINDS, FitOptions, fit
+from portfolio.models.classes import ClassBelief, Grid
 from portfolio.scheduling.actions import Action, Outcome, Run, Status
-from portfolio.scheduling.belief import Deferred, Ignorance
-from portfolio.scheduling.ledger import Contender
+from portfolio.scheduling.belief import Deferred, Ignorance, Scope
+from portfolio.scheduling.ledger import LEAN, PLAIN, Contender
 from portfolio.scheduling.loop import Observer, schedule
 from portfolio.scheduling.policy import Policy
 from portfolio.scheduling.settings import Settings, sized
 from portfolio.scheduling.simulation import SimulatedRunner
-from portfolio.solving import Lineup
+from portfolio.solving import Lineup, Request, policy_for
 from tests import synthetic
 from tests.helpers import OPENER, POOL, pigeonhole, random_clauses
 
@@ -208,5 +209,22 @@ def test_a_paused_run_with_no_hope_left_is_ended_and_its_solver_returns_much_lat
 
 def test_plain_kissat_opens_on_huge_formulas_unless_the_user_chose_the_pool():
     small, huge = from_clauses([[1]]), from_clauses([[1]] * 1_100_000)
-    assert [Lineup.of().in_order_for(each)[0].name for each in (small, huge)] == [OPENER, "kissat"]
-    assert Lineup.of(only=[OPENER, "kissat"]).in_order_for(huge)[0].name == OPENER
+
+    def opener(formula, **lineup):
+        return policy_for(formula, Request(Lineup.of(**lineup), Settings())).settings.opening.run.solver
+
+    assert [opener(small), opener(huge), opener(huge, only=[OPENER, "kissat"])] == [OPENER, "kissat", OPENER]
+
+
+@pytest.mark.parametrize(
+    ("literals", "seconds", "expected"),
+    [(100_000, (4, 2, 1), "other"), (100_000, (4, 4, 1), "usual"), (1000, (4, 2, 1), "usual")],
+)
+def test_the_belief_picks_the_opening_setting_where_the_opening_is_long(literals, seconds, expected):
+    contenders = [Contender("usual", setting=LEAN), Contender("other", setting=LEAN), Contender("plain", setting=PLAIN)]
+    grid = Grid(0.01, 0.2, 45)
+    solved_by = np.array([grid.log_times > np.log(each) for each in seconds], float)[:, :, None]
+    belief = ClassBelief.of(Scope([each.name for each in contenders], 30), grid, np.ones(1), solved_by)
+    policy = Policy(contenders, sized(Settings(free_opener=True), contenders, literals))
+    assert policy.choose(deferred := Deferred(lambda: belief), [], 0).run.solver == expected
+    assert deferred.pending == (literals == 1000)

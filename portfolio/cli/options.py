@@ -129,7 +129,11 @@ def add_data(parser: ArgumentParser) -> None:
         "--kind", choices=("latent", "ras", "multinomial", "dcm"), default="latent", help="default: latent"
     )
     parser.add_argument("--classes", metavar="K", type=count, help="for multinomial and dcm (default: by validation)")
-    parser.add_argument("--opener", metavar="SOLVER", help="opens every solve (default: the fastest on these runs)")
+    parser.add_argument(
+        "--opener",
+        metavar="SOLVER",
+        help="opens a solve, unless a lean setting suits the formula better (default: the fastest on these runs)",
+    )
     parser.add_argument("--with-shipped", action="store_true", help="train on the shipped runs as well")
     parser.add_argument("--by-folder", action="store_true", help="cross-validate with whole folders left out")
     parser.add_argument("--all-features", action="store_true", help="use a scenario's costly feature steps too")

@@ -50,7 +50,7 @@ def replay(
     # No table tells what sharing would have gained.
     contenders = [contender._replace(shares=False) for contender in contenders_among(in_order)]
     if dataset.live:
-        settings = sized(settings, contenders, int(dataset.literals[formula]))
+        settings = sized(settings._replace(free_opener=opener is not None), contenders, int(dataset.literals[formula]))
     presolved_at = math.inf
 
     def form() -> Belief:

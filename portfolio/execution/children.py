@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ def fork(work: Callable[[], None], keep: Collection[int], disposition: signal.Ha
     It stays in our session, since Linux shares the processor among sessions before it looks at `nice`. It cannot stay
     in our group: a paused member would get the whole group hung up on when the shell that started us exits.
     """
+    # The child guards against the locks that other threads may hold. Where warnings are errors, this one would lose it.
+    warnings.filterwarnings("ignore", ".* is multi-threaded, use of fork", DeprecationWarning, __name__)
     with signals_held():
         if pid := os.fork():
             with suppress(OSError):

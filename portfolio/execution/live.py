@@ -46,7 +46,7 @@ class Provisions(NamedTuple):
     # On a cluster: about how many machines there are, and this one's number.
     machines: int = 0
     place: int = 0
-    # What the first run goes on from.
+    # What the first run of the pool's first solver goes on from.
     begun: object = None
 
 
@@ -107,7 +107,7 @@ class LiveRunner:
         proof, keep = self._drafts.open(run, solver)
         seed = (self._provisions.seed + run.seed) % SEEDS
         task = Task(self._formula, solver.options, seed, proof, standing=self._provisions.kissat_options)
-        task = task._replace(begun=self._provisions.begun) if len(self.transcripts) == 1 else task
+        task = task._replace(begun=self._provisions.begun) if run == Run(next(iter(self._provisions.pool))) else task
         task = task._replace(company=self._company(solver)) if solver.spreads else task
         try:
             with signals_held():

@@ -16,7 +16,7 @@ lazy from importlib import metadata
 from portfolio.engines import CERTIFIERS, ENGINES
 from portfolio.engines.task import DRAT, Options
 from portfolio.errors import PortfolioError
-from portfolio.scheduling.ledger import Contender
+from portfolio.scheduling.ledger import LEAN, PLAIN, Contender
 lazy from portfolio.execution.pool_file import read_entries
 
 _PACKAGE = Path(__file__).parents[1]
@@ -79,7 +79,8 @@ class Solver(NamedTuple):
         complete = self.complete and (not proof_format or self.writes(proof_format))
         foresees = complete and self.engine is not None and ENGINES[self.engine].foresees
         shares = complete and self.spreads and not foresees
-        return Contender(self.name, complete, self.seeded, foresees, shares, self.only_for_proofs)
+        setting = "" if self.engine != PLAIN_KISSAT.engine else LEAN if self.options else PLAIN
+        return Contender(self.name, complete, self.seeded, foresees, shares, self.only_for_proofs, setting=setting)
 
     @property
     def spreads(self) -> bool:

@@ -31,7 +31,7 @@ _TREND = 2
 _SIZES = ("log_variables", "log_clauses")
 # Below this many formulas with each ending, a regression would learn the formulas and not the engine.
 _FEWEST_FORMULAS = 10
-_INVERSE_PENALTY = 1.0
+_PENALTY = 1.0
 # The features have already told part of what the reports tell, so the evidence counts for less than it claims.
 _TRUST = 0.7
 _STRONGEST = math.log(50)
@@ -95,7 +95,7 @@ def _fitted(cases: list[tuple[Sequence[Progress], int, bool]], dataset: Dataset)
     centre, spread, endings = terms.mean(axis=0), terms.std(axis=0) + 1e-3, [ending for *_, ending in cases]
     standard = (terms - centre) / spread
     full, blind = (
-        LogisticRegression(C=_INVERSE_PENALTY, max_iter=500).fit(x, endings) for x in (standard, standard[:, :1])
+        LogisticRegression(alpha=_PENALTY, max_iter=500).fit(x, endings) for x in (standard, standard[:, :1])
     )
     slopes = (full.coef_[0] - np.pad(blind.coef_[0], (0, terms.shape[1] - 1))) / spread
     constant = full.intercept_[0] - blind.intercept_[0] - slopes @ centre

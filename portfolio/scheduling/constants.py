@@ -5,6 +5,11 @@
 OPENING = 0.06
 OPENING_PER_LITERAL = 1e-6
 HUGE_LITERALS = 5e7
+# From this many literals on, the opening lasts longer than forming a belief takes, and a change of setting after it
+# would lose more. So the belief comes first, and picks the opener's setting.
+CHOSEN_OPENING = 50_000
+# Another setting must promise this much less, in log time, than the usual opener.
+OPENING_MARGIN = 0.04
 # The shipped lean settings were found on far smaller formulas. Past this, the opening is long, and Kissat's defaults
 # settle many formulas in it that those settings cannot.
 LARGEST_LEAN_OPENING = 2_000_000

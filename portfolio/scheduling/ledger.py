@@ -10,6 +10,8 @@ from portfolio.engines.task import SECONDS_LEFT
 from portfolio.scheduling.actions import Action, Outcome, Run, Status
 from portfolio.scheduling.constants import BENCH_FACTOR, SHORTEST_BENCH
 
+PLAIN, LEAN = "plain", "lean"
+
 
 class Contender(NamedTuple):
     """A solver, as the scheduler sees it."""
@@ -25,6 +27,8 @@ class Contender(NamedTuple):
     # Whether it is a specialist's certifying form. And the one that can prove what this solver only claims.
     certifier: bool = False
     proved_by: str | None = None
+    # For a Kissat: PLAIN with its default options, and otherwise LEAN.
+    setting: str = ""
 
 
 class Ledger:

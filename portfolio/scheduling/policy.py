@@ -36,12 +36,23 @@ class Policy:
     def choose(self, belief: Belief, running: Sequence[Action], now: float) -> Action | None:
         """The action for a free core. None if there is nothing to run, or if a run under way should have the core."""
         if self.ledger.blank and self.settings.opening:
-            action: Action | None = self.settings.opening
+            action: Action | None = self._opening(self.settings.opening, belief)
         elif len(self.ledger.contenders) <= 1:
             action = self._alone(running, now)
         else:
             action = self._guarded(belief, running, now)
         return action and action._replace(duration=min(action.duration, self.settings.limit - now))
+
+    def _opening(self, usual: Action, belief: Belief) -> Action:
+        """A run seldom changes its setting later, so this goes by its whole expected log time."""
+        runs = [Run(name) for name in self.settings.openers if name in belief.scope.solvers]
+        if usual.run not in runs:
+            return usual
+        times = np.geomspace(self.settings.shortest, belief.scope.cutoff, 2 * tuned.DURATIONS)
+        costs = (1 - belief.chances(runs, np.zeros(len(runs)), times[None])).sum(axis=1) * math.log(times[1] / times[0])
+        costs[0] -= tuned.OPENING_MARGIN
+        self.settings = self.settings._replace(opening=(opening := usual._replace(run=runs[costs.argmin()])))
+        return opening
 
     def _alone(self, running: Sequence[Action], now: float) -> Action | None:
         """With nothing to choose between, there is no need to form a belief."""

@@ -48,7 +48,7 @@ class Trail(NamedTuple):
 
 
 def trail_for(index: Index) -> Trail:
-    running = np.append(0, np.bitwise_xor.accumulate(index.literals))[index.clause_starts]
+    running = np.append(np.int32(0), np.bitwise_xor.accumulate(index.literals))[index.clause_starts]
     literals = len(index.literal_starts) - 1
     empty = np.zeros((2, literals), np.int32)
     return Trail(empty[0], empty[1], cells(np.diff(index.clause_starts)), cells(running[1:] ^ running[:-1]))
