@@ -5,6 +5,7 @@ no network.
 """
 
 import os
+import random
 import re
 import shutil
 import signal
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import POOL, ROOT, answer_lines, dimacs, hard, pigeonhole, random_clauses, shuffled, write
+from tests.test_certificates import tseitin, untidy
 from tests.test_proofs import CERTIFIERS
 
 ENGINE = shutil.which(os.environ.get("CONTAINER", "docker"))
@@ -103,6 +105,20 @@ def test_drat_trim_accepts_every_certifiers_proofs(image):
         assert "s UNSATISFIABLE" in output, case
         assert "s VERIFIED" in output, (case, output)
         assert case not in paused or "paused" in output
+
+
+def test_drat_trim_accepts_specialists_and_groups_proofs_and_lrat_check_cadicals(image):
+    rng = random.Random(0)
+    write("pigeons.cnf", untidy(pigeonhole(12, 11), rng))
+    write("parity.cnf", untidy(tseitin(rng, 1), rng))
+    write("random.cnf", untidy(random_clauses(200, 920), rng))
+    cases = [f"pigeons.cnf proof --only {name}" for name in ("sum-proof", "swap-proof", "swap-proof --no-binary")]
+    cases += ["parity.cnf proof --only sum-proof", *(f"random.cnf proof -j {n} --only kissat-miter" for n in (2, 8))]
+    script = "".join(f"portfolio solve {case}; drat-trim {case.split()[0]} proof\n" for case in cases)
+    assert shell(image, script).count("s VERIFIED") == len(cases)
+    for name in ("parity", "random"):
+        script = f"portfolio solve {name}.cnf lrat --lrat --no-binary; lrat-check {name}.cnf lrat"
+        assert "c VERIFIED" in shell(image, script)
 
 
 def test_a_full_disk_is_an_error(image):

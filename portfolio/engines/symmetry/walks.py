@@ -196,7 +196,7 @@ def random_candidates(formula: Formula, colours: Hashes) -> list[Indices]:
     index, size, random = index_of(formula), len(colours), np.random.default_rng(0)
     # Variable 0 is no variable, and must stay put.
     kinds, cell, sizes = np.unique(np.append(np.arange(2, dtype=np.uint64), colours[2:]), False, True, True)
-    names, path = cells(np.append(0, kinds >> 33)), np.full(size, _NONE, np.int32)
+    names, path = cells(np.append(np.uint64(0), kinds >> 33)), np.full(size, _NONE, np.int32)
     first_names = names[cell + 1]
     clause_names = np.add.reduceat(first_names[index.literals], index.clause_starts[:-1], dtype=int) & _MASK
     moved, dirty, touched = (_Set(*np.zeros((2, rows + 1), np.int32)) for rows in (size, formula.clauses, size))
