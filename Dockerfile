@@ -4,7 +4,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
 COPY .python-version scripts/fetch_python.py /source/
 RUN python3 -m venv /fetcher \
  && /fetcher/bin/pip install --no-cache-dir 'py-rattler>=0.30,<0.31' \
- && SSL_CERT_FILE=$(/fetcher/bin/pip config get global.cert || echo /etc/ssl/certs/ca-certificates.crt) \
+ && SSL_CERT_FILE=$(/fetcher/bin/pip config --global get global.cert || echo /etc/ssl/certs/ca-certificates.crt) \
     /fetcher/bin/python /source/fetch_python.py "$(cat /source/.python-version)" /opt/python \
  && rm -rf /fetcher /root/.cache
 COPY LICENSE README.md pyproject.toml solvers.toml /source/

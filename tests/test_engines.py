@@ -36,7 +36,8 @@ from tests.helpers import (
     xor_clauses,
 )
 
-MAY_GIVE_UP = {"gauss", "symmetry", "sums", "sums-symmetry"}
+CRYPTOMINISAT = pytest.param("cryptominisat", marks=pytest.mark.skipif("cryptominisat" not in POOL, reason="an extra"))
+MAY_GIVE_UP = {"sum-proof", "swap-proof", "gauss", "symmetry", "sums", "sums-symmetry"}
 
 
 def verdict(satisfiable):
@@ -92,7 +93,7 @@ def test_an_option_changes_what_the_solver_does(name):
     assert high.sum() > low.sum() + 20
 
 
-@pytest.mark.parametrize("name", ["kissat", "cadical", "cryptominisat", "cpsat"])
+@pytest.mark.parametrize("name", ["kissat", "cadical", CRYPTOMINISAT, "cpsat"])
 def test_an_unknown_option_is_reported(name):
     report = run_solver(name, random_clauses(20, 80), nonsense=1)
     assert report.status is Status.FAILED
@@ -132,7 +133,7 @@ def closed_under_a_group(seed):
 
 @pytest.mark.parametrize("sampling_from", [0, 10**9])
 def test_symmetry_breaking_keeps_the_answer_of_symmetric_formulas(sampling_from, monkeypatch):
-    monkeypatch.setattr(symmetry, "_WORTH_SAMPLING", sampling_from)
+    monkeypatch.setattr(symmetry, "WORTH_SAMPLING", sampling_from)
     answered = []
     for seed in range(200):
         formula = from_clauses(clauses := closed_under_a_group(seed))
@@ -145,7 +146,7 @@ def test_symmetry_breaking_keeps_the_answer_of_symmetric_formulas(sampling_from,
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_graph_with_one_colouring_but_for_the_colours_names_keeps_it(seed, monkeypatch):
-    monkeypatch.setattr(symmetry, "_WORTH_SAMPLING", 0)
+    monkeypatch.setattr(symmetry, "WORTH_SAMPLING", 0)
     rng, colours = random.Random(seed), 5 + seed % 3
     seats = pigeonhole(3 * colours, colours)[: 3 * colours]
     edges = [(a, b) for a, b in itertools.combinations(range(len(seats)), 2) if (a - b) % colours]
@@ -185,7 +186,7 @@ def test_a_permutation_that_is_no_symmetry_is_rejected():
     assert not is_symmetry(np.array([0, 1, 4, 3, 2, 5, 6, 7]), clauses)
 
 
-@pytest.mark.parametrize("name", ["gauss", "cryptominisat"])
+@pytest.mark.parametrize("name", ["gauss", CRYPTOMINISAT])
 @pytest.mark.parametrize("seed", range(3))
 def test_systems_of_xors(name, seed):
     rng = random.Random(seed)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -170,3 +171,11 @@ def test_a_run_goes_on_from_its_head_start():
     assert result.actions[0].progress[0].seconds < result.actions[-1].elapsed
     assert portfolio.solve(clauses := random_clauses(230, 965, 5), only="kissat").assignment
     assert satisfies(portfolio.solve(clauses).assignment, clauses)
+
+
+@pytest.mark.parametrize("number", range(4))
+def test_the_manuals_programs_print_what_it_says(number, capsys):
+    programs = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    assert len(programs) == 4
+    exec(programs[number], {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", programs[number])

@@ -48,7 +48,8 @@ def test_an_external_solver_writes_a_proof_only_when_asked():
 
 
 def test_only_a_certifier_may_answer_unsat():
-    result = run("solve", write("f.cnf", shuffled(pigeonhole(17, 16))), "proof", "-t", "4")
+    without = ",".join(name for name, solver in POOL.items() if not solver.only_for_proofs)
+    result = run("solve", write("f.cnf", shuffled(pigeonhole(17, 16))), "proof", "-t", "4", "--only", without)
     assert answer_lines(result.stdout) == ["s UNKNOWN"]
     _, notice, later = result.stdout.partition("without a proof\n")
     assert notice

@@ -52,11 +52,15 @@ def harassed(runner, name, seed, pace=0.06):
     """Workers are paused and killed at random, the first among them, but never the last one."""
     rng, over, process = random.Random(seed), threading.Event(), runner.process(Run(name))
 
+    killed = []
+
     def harass():
         while not over.wait(rng.uniform(0, pace)):
-            if len(workers := process.workers()) > 2:
+            if len(workers := [pid for pid in process.workers() if pid not in killed]) > 2:
+                pid, number = rng.choice(workers), rng.choice([signal.SIGSTOP, signal.SIGKILL])
+                killed.extend([pid] * (number == signal.SIGKILL))
                 with suppress(ProcessLookupError):
-                    os.kill(rng.choice(workers), rng.choice([signal.SIGSTOP, signal.SIGKILL]))
+                    os.kill(pid, number)
 
     (thread := threading.Thread(target=harass)).start()
     try:

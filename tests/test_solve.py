@@ -62,7 +62,7 @@ def test_compressed_standard_input():
 def test_a_specialist_wins_where_kissat_cannot(options):
     result = run("solve", write("f.cnf", shuffled(pigeonhole(17, 16))), *options)
     assert (result.returncode, answer_lines(result.stdout)) == (20, ["s UNSATISFIABLE"])
-    assert re.search("c winner: (cpsat|symmetry), on whose word", result.stdout)
+    assert re.search("c winner: (cpsat, whose linear certificate was checked|symmetry, on whose word)", result.stdout)
 
 
 def test_time_limit():
@@ -86,8 +86,8 @@ def test_unknown_when_every_solver_gives_up():
     assert "every solver has stopped" in result.stdout
 
 
-def test_spare_cores_get_fresh_seeds():
-    run("solve", hard(), "--only", "kissat", "-j", "3", "-t", "2", "--trace", "trace")
+def test_spare_cores_get_fresh_seeds_of_a_solver_that_cannot_share():
+    run("solve", hard(), "--only", "cadical", "-j", "3", "-t", "2", "--trace", "trace")
     events = list(map(json.loads, Path("trace").read_text().splitlines()))
     assert {event["seed"] for event in events if event["event"] == "action"} == {0, 1, 2}
 
@@ -96,7 +96,7 @@ def test_the_trace_holds_actions_outcomes_and_beliefs():
     run("solve", write("f.cnf", shuffled(pigeonhole(17, 16))), "--trace", "trace")
     events = list(map(json.loads, Path("trace").read_text().splitlines()))
     assert [event["event"] for event in events[:4]] == ["action", "outcome", "belief", "action"]
-    assert {action["solver"] for action in events[2]["actions"]} == set(POOL)
+    assert {action["solver"] for action in events[2]["actions"]} == POOL.keys() - {"sum-proof", "swap-proof"}
     assert events[-1]["status"] == "unsat"
 
 
@@ -169,10 +169,12 @@ def test_bad_pools(text, says):
 
 
 def test_the_shipped_pool_is_valid_and_installed():
-    assert list(read_entries(shipped_pool_file())) == list(POOL)
-    listing = run("solvers").stdout
-    assert [line.split()[0] for line in listing.splitlines()[1:]] == list(POOL)
-    assert "not installed" not in listing
+    names = list(read_entries(shipped_pool_file()))
+    listing = run("solvers").stdout.splitlines()[1:]
+    assert [line.split()[0] for line in listing] == names
+    assert [line.split()[0] for line in listing if "not installed" not in line] == list(POOL)
+    # That one is an extra.
+    assert set(names) - POOL.keys() <= {"cryptominisat"}
 
 
 def test_a_pool_in_the_current_folder_is_not_picked_up():

@@ -57,7 +57,7 @@ def test_every_recovered_sum_follows_from_its_clauses_even_if_they_are_damaged(e
         # The long clause keeps the inputs from being pure.
         clauses = Problem(8, [list(constraint.literals)], [constraint]).encoded(encoding)
         clauses = shuffled(damaged(clauses, rng) if seed % 4 else clauses, seed)
-        rest, sums = decoded(from_clauses(clauses))
+        rest, sums, _ = decoded(from_clauses(clauses))
         units = rest.of_length(1).tolist()
         with Cadical195(bootstrap_with=clauses + units) as solver:
             for each in (each for each in (*sums, *adder_equations(normalised(rest))) if len(each.literals) < 13):

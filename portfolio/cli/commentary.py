@@ -23,6 +23,8 @@ lazy from portfolio.cli.view import LiveView
 
 # An easy solve ends before it would have paid for the view.
 _VIEW_AFTER, _VIEW_EVERY = 1.0, 0.2
+# Their details are for the winner's line.
+_REFUTATIONS = (Status.UNSAT, Status.UNCERTIFIED)
 _ENDINGS = {
     Status.SAT: "found an assignment",
     Status.UNSAT: "refuted the formula",
@@ -108,7 +110,7 @@ class Commentary(SolveObserver):
         self._tell_progress()
         action = outcome.action
         chance = "" if action.chance is None else f" (chance {action.chance:.1%})"
-        detail = f": {outcome.detail}" if outcome.detail and not outcome.status.solved else ""
+        detail = f": {outcome.detail}" if outcome.detail and outcome.status not in _REFUTATIONS else ""
         trouble = outcome.status in (Status.FAILED, Status.OUT_OF_MEMORY)
         run = action.run if outcome.worker is None else f"{action.run} on worker {outcome.worker}"
         if self._verbose and outcome.worker is not None:
@@ -150,6 +152,8 @@ class Commentary(SolveObserver):
             self._say("no answer: " + ("the time is up" if timed_out else "every solver has stopped"))
         elif outcome.status is Status.SAT:
             self._say(f"winner: {outcome.action.run.solver}, whose assignment was checked against the formula")
+        elif self._outputs.proof:
+            self._say(f"winner: {outcome.action.run.solver}, whose proof has been written")
         else:
             self._say(f"winner: {outcome.action.run.solver}, {outcome.detail or 'on whose word the answer rests'}")
 

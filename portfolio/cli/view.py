@@ -13,6 +13,7 @@ from rich.text import Text
 
 from portfolio.scheduling.actions import Action
 from portfolio.scheduling.ledger import Ledger
+from portfolio.signals import signals_held
 
 
 class LiveView:
@@ -25,8 +26,11 @@ class LiveView:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._live.start()
+        with signals_held():
+            self._live.start()
 
+    # A handler that closed the view in the midst of a frame would leave the cursor hidden.
+    @signals_held()
     def show(
         self,
         now: float,
@@ -66,9 +70,12 @@ class LiveView:
 
     @contextmanager
     def hidden(self) -> Iterator[None]:
-        self._live.stop()
+        with signals_held():
+            self._live.stop()
         yield
-        self._live.start(refresh=True)
+        with signals_held():
+            self._live.start(refresh=True)
 
     def close(self) -> None:
-        self._live.stop()
+        with signals_held():
+            self._live.stop()
