@@ -20,7 +20,7 @@ _UNASSIGNED, _ITERATING = FIELDS["unassigned"][0], FIELDS["iterating"][0]
 # Each function's result, a bool or an exit status, fits the lowest byte. The rest of the register is left over.
 _BYTE = 0xFF
 # What a step may come to, beside an answer or UNDECIDED.
-LEARNED, TIDIED, DUE_TO_DECIDE = 1, 2, 3
+LEARNED, DUE_TO_DECIDE = 1, 2
 
 
 class Steps(NamedTuple):
@@ -60,7 +60,7 @@ def step(kissat: Steps, solver: int) -> int:
     elif not peek(solver + _UNASSIGNED, 4):
         return SATISFIABLE
     elif kissat.reducing(solver) & _BYTE:
-        return kissat.reduce(solver) & _BYTE or TIDIED
+        return kissat.reduce(solver) & _BYTE
     elif kissat.switching_search_mode(solver) & _BYTE:
         kissat.switch_search_mode(solver)
     elif kissat.restarting(solver) & _BYTE:
@@ -70,7 +70,7 @@ def step(kissat: Steps, solver: int) -> int:
     elif kissat.rephasing(solver) & _BYTE:
         kissat.rephase(solver)
     elif kissat.probing(solver) & _BYTE:
-        return kissat.probe(solver) & _BYTE or TIDIED
+        return kissat.probe(solver) & _BYTE
     elif kissat.eliminating(solver) & _BYTE:
         return kissat.eliminate(solver) & _BYTE
     else:

@@ -96,8 +96,7 @@ class Policy:
             group.run in self.ledger.sharers and rate <= self._rate_of_sharing(belief, group, workers, now)
         ):
             return None
-        longest = max(guards.stride, tuned.LEAST_GROWTH * best.duration)
-        return best if best.duration <= longest else best._replace(duration=longest, chance=None)
+        return best if best.duration <= guards.stride else best._replace(duration=guards.stride, chance=None)
 
     def _rate_of_sharing(self, belief: Belief, group: Action, workers: int, now: float) -> float:
         """The chance per second that one more worker, beside these, adds to a group that is under way."""

@@ -74,7 +74,8 @@ def _sides(arguments: Namespace, folder: str) -> Sides:
 def race(arguments: Namespace) -> Results:
     contest = Contest(arguments.log, arguments.memory, arguments.checker)
     jobs, cores = arguments.jobs, sorted(os.sched_getaffinity(0))
-    if not 0 < jobs * arguments.lanes <= len(cores):
+    # A single lane may have more workers than cores, which then take turns.
+    if arguments.lanes != 1 and not 0 < jobs * arguments.lanes <= len(cores):
         raise PortfolioError(f"that needs {jobs * arguments.lanes} cores")
     lanes = queue.SimpleQueue[list[int]]()
     for lane in range(arguments.lanes):

@@ -1,4 +1,7 @@
-"""Puts a worker's units, binary clauses and clauses of low glue in its ring."""
+"""Puts a worker's units, binary clauses and clauses of low glue in its ring, as it learns them.
+
+Clauses that improve later stay at home. Most are near copies of what the others have, and sending them costs a fifth.
+"""
 
 from __future__ import annotations
 
@@ -95,15 +98,6 @@ def export_units(solver: int, port: Port) -> int:
         port.clause[0] = signed_at(start_of(solver, UNITS) + 4 * port.state[UNITS_SENT])
         port.state[UNITS_SENT] += 1
         _send(port, 1, 0)
-    return 0
-
-
-def export_improved(log: Native, solver: int, port: Port) -> int:
-    """Those whose glue has fallen, or that vivification has shortened."""
-    clause = start_of(solver, ARENA)
-    while clause < end_of(solver, ARENA):
-        _export_if_good(log, solver, port, clause)
-        clause = clause_after(clause)
     return 0
 
 

@@ -11,10 +11,10 @@ from portfolio.cnf.formula import Formula, Literals
 from portfolio.native.jit import compiled
 from portfolio.native.kissat import Kissat
 from portfolio.native.kissat_memory import Memory
-from portfolio.native.kissat_search import DUE_TO_DECIDE, LEARNED, TIDIED, Steps, step, steps
+from portfolio.native.kissat_search import DUE_TO_DECIDE, LEARNED, Steps, step, steps
 from portfolio.native.library import SATISFIABLE, UNDECIDED, UNSATISFIABLE
 from portfolio.native.sharing import rings
-from portfolio.native.sharing.exporting import export_improved, export_learned, export_units, log_live_clauses
+from portfolio.native.sharing.exporting import export_learned, export_units, log_live_clauses
 from portfolio.native.sharing.fields import INNER_NAMES, NAME_BYTES, UNITS, end_of, start_of
 from portfolio.native.sharing.importing import ADDED, NOTHING, REFUTED, Edits, import_some
 from portfolio.native.sharing.relaying import RELAY_RING, gather, scatter
@@ -51,8 +51,6 @@ def _shared_search(kissat: Steps, edits: Edits, solver: int, port: Port, pair: i
             port.state[CREDIT] = min(port.state[CREDIT] + _IMPORTS_PER_CONFLICT, _MOST_CREDIT)
             imported = ADDED
             conflicts -= 1
-        elif event == TIDIED:
-            export_improved(edits.add_lits_to_proof, solver, port)
         elif event == SATISFIABLE or event == UNSATISFIABLE:  # noqa: SIM109
             return event
     return UNDECIDED
