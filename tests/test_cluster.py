@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 
 from portfolio.engines.simulation.chart import Chart
 from portfolio.engines.task import Company, Line
-from portfolio.runs.records import RunRecord
-from portfolio.runs.table import RunTable
 from scripts.benchmarks.local_cluster import LocalCluster
 from scripts.circuits import design_miter
 from tests.drat import refutes
@@ -28,6 +26,7 @@ from tests.helpers import (
     satisfies,
     write,
 )
+from tests.test_collect import recorded
 
 
 @pytest.fixture(scope="module")
@@ -99,9 +98,6 @@ def test_a_batch_brings_its_proofs_home(cluster):
 
 
 def test_collecting_survives_the_loss_of_a_worker(cluster):
-    def recorded():
-        return list(RunTable(Path("runs")).read(RunRecord)) if Path("runs/runs.jsonl").exists() else []
-
     for seed in range(16):
         write(f"formulas/{seed}.cnf", random_clauses(900, 4100, seed))
     collector = Watched(

@@ -2,6 +2,8 @@
 
 import random
 import runpy
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -135,3 +137,33 @@ def test_refusals_name_their_cause(line, says):
 def test_arguments_of_another_kind_are_refused(arguments):
     with pytest.raises(RefusalError, match=r"^kernel: it takes"):
         compiled(kernel_of("return a"))(*arguments)
+
+
+KEPT = """
+import sys
+from portfolio.native.jit import compiled, peek, poke
+import numpy as np
+STEP = {step}
+def bump(address: int) -> int:
+    poke(address, 4, peek(address, 1) + STEP)
+    return peek(address, 8)
+def kernel(address: int) -> int:
+    return bump(address)
+ours, theirs = np.array([-2], np.int64), np.array([-2], np.int64)
+print(compiled(kernel)(ours.ctypes.data), kernel(theirs.ctypes.data), "llvmlite" in sys.modules)
+"""
+
+
+def test_kept_code_is_used_until_a_constant_changes_or_its_file_is_damaged(monkeypatch):
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX", raising=False)
+
+    def compiles(step):
+        Path("kept.py").write_text(KEPT.format(step=step))
+        *results, loaded = subprocess.check_output([sys.executable, "kept.py"], text=True).split()
+        assert results == [str(254 + step - 2**32)] * 2
+        return loaded == "True"
+
+    assert [compiles(1), compiles(1), compiles(2), compiles(2)] == [True, False, True, False]
+    (kept,) = Path("__pycache__").glob("*.jit")
+    kept.write_bytes(kept.read_bytes()[:-40] + bytes(40))
+    assert [compiles(2), compiles(2)] == [True, False]

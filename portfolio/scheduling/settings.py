@@ -43,10 +43,12 @@ def sized(settings: Settings, contenders: Sequence[Contender], literals: int) ->
     elif literals >= tuned.CHOSEN_OPENING and settings.free_opener and opener.setting:
         openers = opener.name, *(contender.name for contender in others if contender.setting == LEAN)
     opening = tuned.OPENING + tuned.OPENING_PER_LITERAL * literals * (1 + literals / tuned.HUGE_LITERALS)
+    shortest = tuned.SHORTEST + tuned.SHORTEST_PER_LITERAL * literals
     return settings._replace(
-        opening=Action(Run(opener.name), 0.0, opening),
+        # An opener that keeps its core goes on anyway, and the sooner it is heard from, the sooner it can have more.
+        opening=Action(Run(opener.name), 0.0, shortest if settings.jobs > 1 and opener.shares else opening),
         openers=openers if len(openers) > 1 else (),
-        shortest=tuned.SHORTEST + tuned.SHORTEST_PER_LITERAL * literals,
+        shortest=shortest,
         haste=tuned.HASTE,
         anchored=settings.jobs > 1,
     )
