@@ -24,10 +24,9 @@ _OUTSIDERS_WEIGHT = 1.2
 # multiples of the slowest upset in which no other solver was faster.
 _FAVOURITE_SPAN = np.array([0.02, 3])
 _OUTSIDER_SPAN = np.array([1 / 15, 2])
-# Settings that switch a simplifier off fail on the few formulas that it settles. So the favourite also has a class in
-# which it alone succeeds, early.
-_DEFAULTS_WEIGHT = 0.1
-_DEFAULTS_SPAN = np.array([1 / 300, 1 / 5])
+# Settings that switch a simplifier or a mode off fail on the few formulas that need it. So the favourite also has
+# classes in which it alone succeeds: at once by preprocessing, or after some search. Each is a weight and a span.
+_DEFAULTS = ((0.1, 1 / 300, 1 / 5), (0.12, 1 / 40, 1 / 10))
 # The weights count in full from this mean distance to the nearest neighbour on, in standard deviations.
 _STRANGE_DISTANCE = 0.3
 _LEAST_STRANGENESS = 0.25
@@ -65,7 +64,7 @@ def surprise_classes(
     curves = lone_curves(model.cutoff, *arrays["spans"])
     curves[favourite, :, siblings] = curves[favourite, :, favourite]
     weights *= strangeness
-    if len(siblings) > 1:
-        early = lone_curves(model.cutoff, *np.outer(_DEFAULTS_SPAN * model.cutoff, np.ones(len(weights))))
-        curves, weights = np.append(curves, early[[favourite]], axis=0), np.append(weights, _DEFAULTS_WEIGHT)
+    for weight, *span in _DEFAULTS if len(siblings) > 1 else ():
+        early = lone_curves(model.cutoff, *np.outer(span, np.full(len(model.pool), model.cutoff)))
+        curves, weights = np.append(curves, early[[favourite]], axis=0), np.append(weights, weight)
     return np.concatenate(curves), np.repeat(weights / curves.shape[1], curves.shape[1])

@@ -51,7 +51,7 @@ STRANGER_ACTIONS = 5
 # a solve that needs the promise, and the promise multiplies by six at most the time of one that did not.
 PROMISE_FACTOR = 5
 # Until it has promised or given up, a solver that foresees gets this share of the time, in turns that cover its JIT.
-LOOK_SHARE = 0.04
+LOOK_SHARE = 0.08
 LOOK = 0.3
 
 # Once a specialist has refuted the formula: the shares of its own certifier and of any other, which may do as well.

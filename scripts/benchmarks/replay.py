@@ -51,7 +51,10 @@ def replayed(dataset: Dataset, models: Sequence[Model | None], start_up: float) 
 
 def run(arguments: Namespace) -> None:
     dataset = dataset_of([table_at(arguments.runs)])
+    usable = [column for column, each in enumerate(dataset.pool) if not (each.lack() or each.only_for_proofs)]
+    # The models are fitted to all the runs, as the shipped ones are.
     limit, models = dataset.cutoff, unseen_models(dataset, not arguments.by_formula)
+    dataset = dataset.with_solvers(usable)
     ours, runs = replayed(dataset, models, arguments.start_up), dataset.penalised(np.inf)
     kissat = runs[:, dataset.solvers.index("kissat")]
     sides = {
