@@ -22,7 +22,9 @@ from portfolio.native.sharing.rings import CREDIT, Port
 from portfolio.native.symbols import function
 
 # A worker takes in no more clauses than this for each conflict of its own, however many others there are.
-_IMPORTS_PER_CONFLICT = 3
+_IMPORTS_PER_CONFLICT = 24
+# The writers aim well below that. A reader with a backlog gets only stale clauses, which undoes the gain of a large group.
+_AIMED_PER_CONFLICT = 12
 # It may save up for this many, so as to catch up after a rest.
 _MOST_CREDIT = 10_000
 # Exports are judged over this many conflicts.
@@ -108,7 +110,7 @@ class SharedSearch:
         state[counts] = 0
         conflicts, sent = self._memory["conflicts"] - self._season[0], self.traffic["exported"] - self._season[1]
         if conflicts >= _SEASON:
-            too_many = sent * (workers - 1) > _IMPORTS_PER_CONFLICT * conflicts
+            too_many = sent * (workers - 1) > _AIMED_PER_CONFLICT * conflicts
             glue = min(state[rings.MOST_GLUE] + (-1 if too_many else 1), self._memory["tier1"] + _GLUE_MARGIN)
             state[rings.MOST_GLUE] = max(_LEAST_GLUE, glue)
             self._season = self._memory["conflicts"], self.traffic["exported"]
