@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import batched, chain
 from math import hypot, inf
 from numbers import Real
 from pathlib import Path
@@ -29,6 +30,7 @@ _ATTEMPT_WORK, _MOST_CONFLICTS, _LEAST_CONFLICTS = 100_000_000, 2000, 30
 _PATIENCE, _PATIENCE_PER_LITERAL, _PATIENCE_FACTOR = 0.5, 1e-6, 4
 # The last winner opens, for this many times what it needed then.
 _OPENING_FACTOR = 4
+_BATCH = 2000
 
 
 class Solver:
@@ -114,9 +116,12 @@ class Solver:
     def add_clause(self, clause: Iterable[int], no_return: bool = True) -> bool | None:
         if not (type(clause) is list and self._is_plain(clause)):
             clause = self._admitted(clause)
+        self._add_plain(clause)
+        return None if no_return else self._is_consistent()
+
+    def _add_plain(self, clause: list[int]) -> None:
         self._give(clause)
         self._literals.fromlist([*clause, 0])
-        return None if no_return else self._is_consistent()
 
     def _is_plain(self, literals: list[int]) -> bool:
         """Whether they can go to CaDiCaL as they are. It would keep what came before a bad one."""
@@ -144,11 +149,17 @@ class Solver:
         """Takes what `portfolio.solve` takes."""
         self._admitted(())
         if type(formula) is list or type(formula).__name__ == "CNF":
-            for clause in formula:
-                self.add_clause(clause)
+            self._add_all(list(formula))
         else:
             self._append_parsed(formula)
         return None if no_return else self._is_consistent()
+
+    def _add_all(self, clauses: list[Any]) -> None:
+        """Checking a few thousand clauses as one is several times as quick."""
+        for batch in batched(clauses, _BATCH, strict=False):
+            plain = set(map(type, batch)) == {list} and self._is_plain(list(chain.from_iterable(batch)))
+            for clause in batch:
+                (self._add_plain if plain else self.add_clause)(clause)
 
     def _append_parsed(self, source: Any) -> None:
         if isinstance(source, str | os.PathLike):
@@ -158,8 +169,7 @@ class Solver:
             formula = formula_of(source, inf)
         clauses, sums = formula.stated or (formula, ())
         self._admitted([clauses.variables] if clauses.variables else [])
-        for clause in clauses.as_lists():
-            self.add_clause(clause)
+        self._add_all(clauses.as_lists())
         for literals, weights, most in sums:
             self.add_atmost(literals, most, weights)
 
@@ -279,7 +289,7 @@ class Solver:
         while self.solve(assumptions):
             model = self.get_model() or []
             model = [model[variable - 1] for variable in variables] if variables else model
-            self.add_clause([-literal for literal in model])
+            self._add_plain([-literal for literal in model])
             yield model
 
     def nof_vars(self) -> int:

@@ -23,7 +23,7 @@ from portfolio.native.symbols import function
 
 # A worker takes in no more clauses than this for each conflict of its own, however many others there are.
 _IMPORTS_PER_CONFLICT = 24
-# The writers aim well below that. A reader with a backlog gets only stale clauses, which undoes the gain of a large group.
+# The writers aim well below that. A reader with a backlog gets stale clauses, which undoes a large group's gain.
 _AIMED_PER_CONFLICT = 12
 # It may save up for this many, so as to catch up after a rest.
 _MOST_CREDIT = 10_000
