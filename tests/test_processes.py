@@ -8,6 +8,7 @@ import re
 import resource
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ import pytest
 
 import portfolio
 from portfolio.execution import limits
+from portfolio.execution.children import send
+from portfolio.execution.guardian import Guardian
 from portfolio.execution.memory import Holder, MemoryKeeper
 from portfolio.scheduling.actions import Run
 from tests.helpers import (
@@ -315,3 +318,22 @@ def test_the_slow_measure_of_memory_is_not_taken_at_every_look():
     assert len(slow) == 2
     grown = 450
     assert len(list(keeper.victims(holders, 4))) == 1
+
+
+def test_a_run_that_was_paused_while_it_started_a_program_can_be_ended():
+    """Until the program has begun, its parent can act on no signal. The FIFO keeps it from beginning."""
+    os.mkfifo("gate")
+    gate = [(os.POSIX_SPAWN_OPEN, 0, "gate", os.O_RDONLY, 0)]
+    guardian = Guardian()
+    pid = guardian.start(lambda: os.posix_spawn("/bin/true", ["true"], {}, file_actions=gate), [], signal.SIGTERM)
+    eventually(psutil.Process(pid).children)
+    (program,) = psutil.Process(pid).children()
+    os.killpg(pid, signal.SIGSTOP)
+    eventually(lambda: program.status() == psutil.STATUS_STOPPED)
+    with Path("gate").open("r+b", buffering=0):
+        (ending := threading.Thread(target=guardian.end, args=[pid], daemon=True)).start()
+        ending.join(20)
+        hung = ending.is_alive()
+        send(-pid, signal.SIGKILL)
+    guardian.close()
+    assert not hung

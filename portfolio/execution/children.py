@@ -104,8 +104,9 @@ def send_to_family(pid: int, number: int) -> None:
 
 
 def ask_to_end(pid: int) -> None:
-    # A paused child acts on SIGTERM only once it runs again.
-    send(pid, signal.SIGTERM, signal.SIGCONT)
+    send(pid, signal.SIGTERM)
+    # A paused child acts on that only once it runs again. If it was starting a program, it waits for that one too.
+    send(-pid, signal.SIGCONT)
 
 
 def kill_group(group: int) -> None:
