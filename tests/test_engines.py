@@ -281,3 +281,9 @@ def test_local_search_stays_in_range_with_every_check_on(name, monkeypatch):
     monkeypatch.setattr(walk, "compiled", lambda kernel, checked: compiled(kernel))
     for length, variables, clauses in [(3, 300, 1150), (5, 60, 1000)]:
         assert run_solver(name, random_clauses(variables, clauses, length=length)).status is Status.SAT
+
+
+@pytest.mark.parametrize("name", ["symmetry", "swap-proof"])
+def test_repeated_clauses_hide_no_symmetry(name):
+    clauses = shuffled(pigeonhole(16, 15))
+    assert run_solver(name, clauses + clauses[::7]).status is Status.UNSAT

@@ -2,6 +2,7 @@ import gzip
 import json
 import resource
 import subprocess
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from tests.drat import refutes
 from tests.helpers import (
     POOL,
     PORTFOLIO,
+    Watched,
     answer_lines,
     assert_error,
     dimacs,
@@ -49,11 +51,14 @@ def test_an_external_solver_writes_a_proof_only_when_asked():
 
 def test_only_a_certifier_may_answer_unsat():
     without = ",".join(name for name, solver in POOL.items() if not solver.only_for_proofs)
-    result = run("solve", write("f.cnf", shuffled(pigeonhole(17, 16))), "proof", "-t", "4", "--only", without)
-    assert answer_lines(result.stdout) == ["s UNKNOWN"]
-    _, notice, later = result.stdout.partition("without a proof\n")
-    assert notice
-    assert {line.split()[3] for line in later.splitlines() if "paused" in line} <= set(CERTIFIERS)
+    solve = Watched("solve", write("f.cnf", shuffled(pigeonhole(17, 16))), "proof", "-t", 100, "--only", without)
+    lines = iter(solve.process.stdout.readline, "")
+    assert any(line.endswith("without a proof\n") for line in lines)
+    later = list(islice((line.split()[3] for line in lines if "paused" in line), 8))
+    solve.process.terminate()
+    assert answer_lines(solve.process.stdout.read()) == ["s UNKNOWN"]
+    assert len(later) == 8
+    assert set(later) <= set(CERTIFIERS)
     assert Path("proof").read_bytes() == b""
 
 

@@ -98,7 +98,7 @@ def test_few_solutions_survive_sharing_tiny_rings_pauses_and_kills(seed, monkeyp
 @pytest.mark.parametrize("seed", range(8))
 def test_merged_proofs_hold(seed, early, monkeypatch):
     monkeypatch.setattr(group, "RING_CELLS", [128, 1 << 16][seed % 2])
-    clauses = shuffled(pigeonhole(8, 7) if seed % 4 == 3 else random_clauses(145, 690, seed), seed)
+    clauses = shuffled(pigeonhole(8, 7) if seed == 3 else random_clauses(145, 690, seed), seed)
     name = list(KISSATS)[seed % len(KISSATS)]
     with (
         proof_at(Path("p.drat"), [], binary=seed < 6) as proof,

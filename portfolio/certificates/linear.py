@@ -31,7 +31,8 @@ def linear_certificate(sums: Sequence[Sum], seconds: float) -> list[tuple[Sum, i
 def _proposed(rows: Sequence[Row], seconds: float) -> list[float]:
     """The least multipliers under which the total's right side is 1 above the sum of its positive coefficients."""
     program: Any = pywraplp.Solver.CreateSolver("GLOP")
-    program.SetTimeLimit(max(1, round(1000 * seconds)))
+    # This counts work, in units of about a second. The clock would run on while the run is paused.
+    program.SetSolverSpecificParametersAsString(f"max_deterministic_time: {seconds}")
     endless, cost = program.infinity(), program.Objective()
     gap, ceilings = program.Constraint(1, endless), {}
     for variable in sorted({variable for row in rows for variable in row.terms}):

@@ -7,7 +7,7 @@ import numpy as np
 from portfolio.cnf.formula import Formula, Indices
 from portfolio.cnf.simplify import literal_codes
 from portfolio.engines.symmetry.walks import random_candidates
-from portfolio.structure.hashing import Hashes, group_sizes, literal_colours
+from portfolio.structure.hashing import Hashes, group_sizes, literal_colours, mixed
 lazy from portfolio.engines.symmetry.graphs import automorphisms
 
 _REFINEMENT_ROUNDS = 6
@@ -22,11 +22,14 @@ def find_symmetries(formula: Formula, least_share: float = 0.0, sample: bool = F
     if not formula.clauses or not formula.lengths.all():
         return []
     compact, names = formula.compacted()
-    colours = literal_colours(compact, _REFINEMENT_ROUNDS)
+    # A clause that stands twice would set its literals apart from their like.
+    keys = np.add.reduceat(mixed(compact.literals), compact.starts)
+    single = compact.subset(np.sort(np.unique(keys, return_index=True)[1]))
+    colours = literal_colours(single, _REFINEMENT_ROUNDS)
     if np.mean(group_sizes(colours[2:]) > 1) <= least_share:
         return []
     clauses = [_distinct(literal_codes(compact.of_length(length))) for length in np.unique(compact.lengths).tolist()]
-    candidates = random_candidates(compact, colours) if sample else _automorphisms(clauses, colours)
+    candidates = random_candidates(single, colours) if sample else _automorphisms(clauses, colours)
     found = [images for images in candidates if is_symmetry(images, clauses)]
     moved = np.zeros(len(colours), bool)
     for images in found:
