@@ -75,9 +75,9 @@ def large(folder: Path, kissat: str, gigabyte: bool) -> Iterator[Row]:
         yield "1 GB formula (MB)", peak_megabytes([*ours, path]), "100 MB", figures["", "MB"]
 
 
-def features(folder: Path) -> Iterator[Row]:
+def features(folder: Path, python: str) -> Iterator[Row]:
     path = write(folder / "million.cnf", uniform(300_000, 1_000_000, seed=2))
-    gbdc: Command = [sys.executable, "-c", "import gbdc, sys; gbdc.extract_base_features(sys.argv[1])", path]
+    gbdc: Command = [python, "-c", "import gbdc, sys; gbdc.extract_base_features(sys.argv[1])", path]
     yield (
         "portfolio features, a million clauses (s)",
         seconds([PORTFOLIO, "features", path], repeats=3),
@@ -95,6 +95,7 @@ def scheduler(folder: Path, limit: float) -> Iterator[Row]:
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--kissat", required=True, help="the native Kissat program")
+    parser.add_argument("--gbdc", metavar="PYTHON", help="a Python that has gbdc, which has no wheel for ours")
     parser.add_argument(
         "--gigabyte", action="store_true", help="also try a 1 GB formula, which takes about 8 GB of memory"
     )
@@ -105,7 +106,7 @@ def run(arguments: Namespace) -> None:
         folder = Path(name)
         rows = [
             *trivial(folder),
-            *features(folder),
+            *(features(folder, arguments.gbdc) if arguments.gbdc else ()),
             *scheduler(folder, 60),
             *large(folder, arguments.kissat, arguments.gigabyte),
         ]
