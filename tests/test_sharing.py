@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,8 +18,10 @@ from portfolio.engines import kissat
 from portfolio.engines.kissat import group
 from portfolio.execution.live import LiveRunner, Provisions
 from portfolio.execution.proofs import proof_at
-from portfolio.native.kissat_memory import layout_holds
+from portfolio.native.kissat_memory import Memory, layout_holds
+from portfolio.native.kissat_search import DrivenSearch
 from portfolio.native.sharing import rings
+from portfolio.native.sharing.search import SharedSearch
 from portfolio.scheduling.actions import Action, Run, Status
 from tests.drat import refutes
 from tests.helpers import (
@@ -34,6 +37,7 @@ from tests.helpers import (
     shuffled,
     write,
 )
+from tests.test_kissat import loaded
 
 pytestmark = pytest.mark.skipif(not layout_holds(), reason="this Kissat cannot be driven")
 KISSATS = {name: solver for name, solver in POOL.items() if solver.engine == "kissat"}
@@ -86,12 +90,18 @@ def early(monkeypatch):
 # These make Kissat eliminate, compact, substitute and add variables all the time.
 RESTLESS = {"eliminateinit": 50, "eliminateint": 20, "probeinit": 30, "probeint": 10, "reduceint": 50, "compactlim": 0}
 
+# These leave all that until after the fork, so that each worker does it in its own way.
+UNPREPARED = {"preprocess": 0, "fastel": 0, "factor": 1, "factordelay": 0, "factorsize": 20}
+
 
 @pytest.mark.parametrize("seed", range(16))
-def test_few_solutions_survive_sharing_tiny_rings_pauses_and_kills(seed, monkeypatch):
+def test_few_solutions_survive_sharing_tiny_rings_pauses_and_kills(seed, early, monkeypatch):
     monkeypatch.setattr(group, "RING_CELLS", [128, 1 << 16][seed % 2])
-    name, options = list(KISSATS)[seed // 2 % len(KISSATS)], RESTLESS if seed % 3 else {}
-    with group_on(few_solutions(seed), 2 + seed % 7, name, seed, **options) as runner, harassed(runner, name, seed):
+    name, options = list(KISSATS)[seed // 2 % len(KISSATS)], RESTLESS | UNPREPARED if seed % 4 else {}
+    with (
+        group_on(few_solutions(seed, 300), 2 + seed % 7, name, seed, **options) as runner,
+        harassed(runner, name, seed),
+    ):
         assert ending(runner) == (Status.SAT, "")
 
 
@@ -108,6 +118,39 @@ def test_merged_proofs_hold(seed, early, monkeypatch):
         assert ending(runner) == (Status.UNSAT, "")
         assert runner.transcripts[Run(name)].forks
     assert refutes(clauses, Path("p.drat").read_bytes())
+
+
+def in_this_process(clauses, **options):
+    solver = loaded(clauses, {**RESTLESS, **UNPREPARED, "lucky": 0, **options})
+    solver.limit("conflict", 1)
+    assert not solver.solve()
+    DrivenSearch(solver)
+    search = SharedSearch(solver, 1, 1 << 16, holds_exports=False)
+    search.sit_at(0)
+    search.adjust(1, 2)
+    return solver, search
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clauses_over_variables_that_the_reader_has_eliminated_do_no_harm(seed):
+    clauses = few_solutions(seed)
+    # The writer keeps every variable.
+    (_, writer), (solver, reader) = in_this_process(clauses, simplify=0), in_this_process(clauses)
+    while not (status := reader.advance()):
+        if writer and writer.advance():
+            writer = None
+        elif writer:
+            reader.relay(writer.gathered(10**6).literals)
+    assert status == 10
+    formula = from_clauses(clauses)
+    assert formula.satisfied_by(solver.assignment(formula))
+
+
+def test_variables_that_a_worker_makes_up_never_travel():
+    solver, search = in_this_process(pigeonhole(13, 12))
+    sent = [search.advance() or search.gathered(10**6).literals for _ in range(100)]
+    assert Memory(solver)["import"] > 8 * (13 * 12 + 1)
+    assert 100 < abs(np.concatenate(sent)).max() <= 13 * 12
 
 
 def go_on(runner):
