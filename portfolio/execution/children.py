@@ -69,10 +69,9 @@ def descriptor_path(descriptor: int) -> str:
     return f"/proc/{os.getpid()}/fd/{descriptor}"
 
 
-def send(pid: int, *signals: int) -> None:
+def send(pid: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        for number in signals:
-            os.kill(pid, number)
+        os.kill(pid, number)
 
 
 def family(pid: int, descendants: bool = True) -> list[psutil.Process]:

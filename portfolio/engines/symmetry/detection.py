@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from portfolio.cnf.formula import Formula, Indices
-from portfolio.cnf.simplify import literal_codes
+from portfolio.cnf.formula import Formula, Indices, joined
+from portfolio.cnf.simplify import coded_literals, literal_codes
 from portfolio.engines.symmetry.walks import random_candidates
-from portfolio.structure.hashing import Hashes, group_sizes, literal_colours, mixed
+from portfolio.structure.hashing import Hashes, group_sizes, literal_colours
 lazy from portfolio.engines.symmetry.graphs import automorphisms
 
 _REFINEMENT_ROUNDS = 6
@@ -22,13 +22,13 @@ def find_symmetries(formula: Formula, least_share: float = 0.0, sample: bool = F
     if not formula.clauses or not formula.lengths.all():
         return []
     compact, names = formula.compacted()
+    clauses = [_distinct(literal_codes(compact.of_length(length))) for length in np.unique(compact.lengths).tolist()]
     # A clause that stands twice would set its literals apart from their like.
-    keys = np.add.reduceat(mixed(compact.literals), compact.starts)
-    single = compact.subset(np.sort(np.unique(keys, return_index=True)[1]))
+    ended = (Formula(0, np.pad(coded_literals(rows), ((0, 0), (0, 1))).ravel()) for rows in clauses)
+    single = joined(compact.variables, ended)
     colours = literal_colours(single, _REFINEMENT_ROUNDS)
     if np.mean(group_sizes(colours[2:]) > 1) <= least_share:
         return []
-    clauses = [_distinct(literal_codes(compact.of_length(length))) for length in np.unique(compact.lengths).tolist()]
     candidates = random_candidates(single, colours) if sample else _automorphisms(clauses, colours)
     found = [images for images in candidates if is_symmetry(images, clauses)]
     moved = np.zeros(len(colours), bool)
