@@ -324,16 +324,32 @@ def test_a_run_that_was_paused_while_it_started_a_program_can_be_ended():
     """Until the program has begun, its parent can act on no signal. The FIFO keeps it from beginning."""
     os.mkfifo("gate")
     gate = [(os.POSIX_SPAWN_OPEN, 0, "gate", os.O_RDONLY, 0)]
-    guardian = Guardian()
+    guardian, codes = Guardian(), []
     pid = guardian.start(lambda: os.posix_spawn("/bin/true", ["true"], {}, file_actions=gate), [], signal.SIGTERM)
     eventually(psutil.Process(pid).children)
     (program,) = psutil.Process(pid).children()
     os.killpg(pid, signal.SIGSTOP)
     eventually(lambda: program.status() == psutil.STATUS_STOPPED)
     with Path("gate").open("r+b", buffering=0):
-        (ending := threading.Thread(target=guardian.end, args=[pid], daemon=True)).start()
+        (ending := threading.Thread(target=lambda: codes.append(guardian.end(pid)), daemon=True)).start()
         ending.join(20)
         hung = ending.is_alive()
         send(-pid, signal.SIGKILL)
     guardian.close()
     assert not hung
+    assert codes == [-signal.SIGTERM]
+
+
+@pytest.mark.parametrize(("later", "cause"), [(signal.SIG_DFL, signal.SIGTERM), (signal.SIG_IGN, signal.SIGKILL)])
+def test_a_run_that_misses_the_request_to_end_is_ended(later, cause):
+    def work():
+        signal.signal(signal.SIGTERM, lambda *_: signal.signal(signal.SIGTERM, later))
+        Path("ready").touch()
+        time.sleep(30)
+
+    guardian = Guardian()
+    pid = guardian.start(work, [], signal.SIGKILL)
+    eventually(Path("ready").exists)
+    code = guardian.end(pid)
+    guardian.close()
+    assert code == -cause

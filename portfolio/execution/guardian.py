@@ -15,6 +15,7 @@ from portfolio.native.linux import signal_when_parent_dies
 
 # How long a child that was told to end may take over ending its own descendants.
 _GRACE = 1.0
+_REQUESTS = 4
 _LOOK_SECONDS = 0.05
 # A pid for each child that starts, its negative when it has ended, and 0 at the end.
 _NEWS = struct.Struct("i")
@@ -73,7 +74,7 @@ class Guardian:
 
     def end(self, pid: int) -> int:
         """Ends a child and whatever is left of its process group. Returns its exit code."""
-        ask_to_end(pid)
+        _end_all([pid])
         code = reap(pid)
         kill_group(pid)
         self._children.discard(pid)
@@ -97,6 +98,8 @@ def _guard(pipe: int, parent: int, children: set[int]) -> None:
                 if not was_stopped or state_of(pid)[0] != b"T":
                     send_to_family(pid, signal.SIGSTOP)
     _end_all(children)
+    for pid in children:
+        send(-pid, signal.SIGKILL)
 
 
 def _readable(pipe: int) -> bool:
@@ -105,11 +108,18 @@ def _readable(pipe: int) -> bool:
     return bool(poller.poll(1000 * _LOOK_SECONDS))
 
 
-def _end_all(children: set[int]) -> None:
-    for pid in children:
-        ask_to_end(pid)
-    deadline = time.monotonic() + _GRACE
-    for pid in children:
-        while state_of(pid)[0] not in (b"Z", b"") and time.monotonic() < deadline:
-            time.sleep(0.005)
-        send(-pid, signal.SIGKILL)
+def _end_all(children: Collection[int]) -> None:
+    """Asks more than once: a child can miss a signal, or be paused again. One that outlasts the grace is killed."""
+    living = list(children)
+    for _ in range(_REQUESTS):
+        for pid in living:
+            ask_to_end(pid)
+        deadline = time.monotonic() + _GRACE / _REQUESTS
+        while (living := [pid for pid in living if _lives(pid)]) and time.monotonic() < deadline:
+            time.sleep(0.0005)
+    for pid in living:
+        send_to_family(pid, signal.SIGKILL)
+
+
+def _lives(pid: int) -> bool:
+    return state_of(pid)[0] not in (b"Z", b"")
